@@ -155,7 +155,7 @@ bool child_server_start(ChildServer *server, double time_limit, GError **error)
     server->process = process_start((const char *const *)server->argv, &server->options, true, error);
     while (server->process) {
         g_autofree char *line = receive_line(server, deadline, error);
-        if (g_strcmp0(line, "ready") == 0)
+        if (line && g_str_equal(line, "ready"))
             return true;
     }
     return false;

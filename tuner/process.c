@@ -113,7 +113,7 @@ static bool spawn(Process *process, const char *const *argv, const ChildOptions 
 
 Process *process_start(const char *const *argv, const ChildOptions *options, bool with_input, GError **error)
 {
-    g_autoptr(Process) process = g_new(Process, 1);
+    Process *process = g_new(Process, 1);
     *process = (Process){
         .program = g_strdup(argv[0]),
         .lifeline = -1,
@@ -130,7 +130,10 @@ Process *process_start(const char *const *argv, const ChildOptions *options, boo
     bool started = prepared && spawn(process, argv, options, far_ends, error);
     for (size_t i = 0; i < G_N_ELEMENTS(far_ends); i++)
         close_descriptor(&far_ends[i]);
-    return started ? g_steal_pointer(&process) : NULL;
+    if (started)
+        return process;
+    process_free(process);
+    return NULL;
 }
 
 /* Reads what is there, but not for ever if the child floods the pipe. */
@@ -214,7 +217,7 @@ void process_explain_exit(const Process *process, GError **error)
 /* An exit wakes poll() only by closing the pipes, and it can be collected a little later: hence the short nap. */
 static void await_output(Process *const *processes, int count, double seconds_left)
 {
-    g_autofree struct pollfd *watched = g_new0(struct pollfd, 2 * count);
+    struct pollfd *watched = g_new0(struct pollfd, 2 * count);
     int milliseconds = (int)fmin(ceil(seconds_left * 1000), POLL_MILLISECONDS);
     for (int i = 0; i < count; i++) {
         watched[2 * i] = (struct pollfd){.fd = processes[i]->output.descriptor, .events = POLLIN};
@@ -223,6 +226,7 @@ static void await_output(Process *const *processes, int count, double seconds_le
             milliseconds = 1;
     }
     poll(watched, 2 * (nfds_t)count, milliseconds);
+    g_free(watched);
 }
 
 bool process_wait(Process *const *processes, int count, const ChildOptions *options, double deadline, GError **error)

@@ -7,6 +7,7 @@
 enum {
     PROPOSALS = 200,
     PARENTS = 5,
+    TRIALS_BEFORE_ADAPTING = 8,
     TRIALS_FOR_EACH_EXTRA = 100, /* a long search takes several proposals from one fit, to keep fitting cheap */
 };
 
@@ -40,7 +41,7 @@ static Point vary(Search *search, const Point *parent)
 /* Points far from every trial look promising to a model that knows little, so they come only later. */
 static Point propose(Search *search, const GPtrArray *ranked)
 {
-    if ((int)ranked->len > 6 * search->axis_count && g_rand_int_range(search->random, 0, 5) == 0)
+    if ((int)ranked->len > 3 * search->axis_count && g_rand_int_range(search->random, 0, 5) == 0)
         return search_random_point(search);
     int rank = g_rand_boolean(search->random) ? 0 : g_rand_int_range(search->random, 0, MIN(ranked->len, PARENTS));
     return vary(search, &((const Trial *)ranked->pdata[rank])->point);
@@ -73,11 +74,11 @@ static bool try_proposals(Search *search, const Surrogate *model, const GPtrArra
 void search_auto(Search *search, Point from G_GNUC_UNUSED)
 {
     g_autoptr(Surrogate) model = surrogate_new(search->trials->space);
-    guint adapt_at = 8;
+    guint adapt_at = MAX(search->trials->list->len + 1, TRIALS_BEFORE_ADAPTING);
     while (search->trials->best && !search_over(search)) {
         g_autoptr(GPtrArray) ranked = trials_ranked(search->trials);
-        bool adapt = ranked->len >= adapt_at && (search->restarts == 0 || adapt_at > 8);
-        if (ranked->len >= adapt_at)
+        bool adapt = ranked->len >= adapt_at;
+        if (adapt)
             adapt_at = ranked->len + 1 + ranked->len / 8;
         surrogate_fit(model, ranked, adapt);
         if (!try_proposals(search, model, ranked))

@@ -42,7 +42,14 @@ static Slices find_slices(const Space *space)
     return slices;
 }
 
-/* Searches every slice, the start point's first, each with an equal part of the budget that is left.
+/* Each slice gets an equal part of what is left; a hair less, so that rounding cannot grant an extra trial. */
+static double next_share(const Trials *trials, double slices_left)
+{
+    double spent = trials_spent(trials);
+    return slices_left > 1 ? spent + (1 - spent) / slices_left - 1e-12 : 1;
+}
+
+/* Searches every slice, the start point's first.
  * Returns whether there was a valid point, and gives the first one's trial. */
 static bool search_slices(Trials *trials, GRand *random, Trial **start)
 {
@@ -51,9 +58,7 @@ static bool search_slices(Trials *trials, GRand *random, Trial **start)
     Point origin = space->start, from;
     bool any_valid = false;
     do {
-        double spent = trials_spent(trials);
-        Search search =
-            search_begin(trials, random, &origin, slices.count > 1 ? spent + (1 - spent) / slices.count : 1);
+        Search search = search_begin(trials, random, &origin, next_share(trials, slices.count));
         if (search_first_point(&search, &from)) {
             Trial *first = insist_on(trials, &from);
             if (!any_valid)
