@@ -1,0 +1,199 @@
+/* What the grids are filled with, and what is looked for in them afterwards. */
+#include "harness.h"
+
+#include <string.h>
+
+enum { GUARD_BYTES = 256, GUARD = 0xFF, SLABS = 64 }; /* as a float or a double, a guard is a NaN */
+
+static inline uint64_t mix(uint64_t hash, uint64_t word)
+{
+    hash = (hash ^ word) * 0x9E3779B97F4A7C15u;
+    return hash ^ (hash >> 29);
+}
+
+static uint64_t row_seed(int field, int level, const long *at)
+{
+    uint64_t seed = mix(mix(1, (uint64_t)field), (uint64_t)level);
+    for (int axis = 1; axis < PATUS_MAX_AXES; axis++)
+        seed = mix(seed, (uint64_t)at[axis]);
+    return seed;
+}
+
+static inline double draw(uint64_t seed, long x)
+{
+    return (double)(int32_t)(mix(mix(seed, (uint64_t)x), 0) >> 40) / (1 << 24);
+}
+
+/* Grids that are only read are often coefficients, so the first family keeps them small enough for a stable scheme.
+ * The family of zeros and ones is for automata and masks. */
+static inline double in_family(int family, bool written, double random)
+{
+    switch (family) {
+    case 0: return (0.25 + random / 2) / (written ? 1 : 8);
+    case 2: return random < 0.4;
+    case 3: return 2 * random - 1;
+    case 4: return 1.5 + 2 * random;
+    default: return 0.25 + random / 2;
+    }
+}
+
+double harness_made_up(int family, int field, int level, const long *at)
+{
+    return in_family(family, harness.kernel->fields[field].written, draw(row_seed(field, level, at), at[0]));
+}
+
+/* The part of a row that is in the domain, counted from the row's first cell. */
+static void domain_part(const harness_bench *bench, const patus_box *extents, const long *at, long *first, long *end)
+{
+    const patus_box *domain = &bench->boxes[0];
+    long length = patus_length(extents, 0);
+    *first = patus_lesser(patus_greater(domain->low[0] - extents->low[0], 0), length);
+    *end = patus_lesser(patus_greater(domain->end[0] - extents->low[0], *first), length);
+    for (int axis = 1; axis < PATUS_MAX_AXES; axis++)
+        if (at[axis] < domain->low[axis] || at[axis] >= domain->end[axis])
+            *end = *first;
+}
+
+/* The bytes from the end of a row to the start of the next, or the guard after the last. */
+static long gap_after(const patus_layout *layout, const patus_box *extents, patus_row row, int bytes)
+{
+    long end = patus_offset(layout, row.at) + patus_length(extents, 0);
+    patus_next_row(&row, extents);
+    return row.more ? (patus_offset(layout, row.at) - end) * bytes : GUARD_BYTES;
+}
+
+/* Slabs for the threads to share out. A slab has whole rows, so that each gap belongs to one. */
+static patus_box slab_of(const patus_box *extents, int slab)
+{
+    patus_box rows = *extents;
+    rows.end[0] = rows.low[0] + 1;
+    patus_box part = patus_share(rows, slab, SLABS);
+    if (part.end[0] > part.low[0])
+        part.end[0] = extents->end[0];
+    return part;
+}
+
+typedef enum { ZERO, MADE_UP, NOISE } filling;
+
+static void fill_level(const harness_bench *bench, int field, int level, filling how, int family)
+{
+    const patus_box *extents = &bench->boxes[1 + harness.kernel->fields[field].grid];
+    const patus_layout *layout = harness_layout(bench, field);
+    const int bytes = harness_element_bytes(field);
+    const bool written = harness.kernel->fields[field].written;
+    const long length = patus_length(extents, 0);
+    char *buffer = harness_buffer(bench, field, level);
+    memset(buffer - GUARD_BYTES, GUARD, GUARD_BYTES);
+#pragma omp parallel for schedule(static) num_threads(harness_threads(bench))
+    for (int slab = 0; slab < SLABS; slab++) {
+        const patus_box part = slab_of(extents, slab);
+        for (patus_row row = patus_rows(&part); row.more; patus_next_row(&row, &part)) {
+            char *cells = buffer + patus_offset(layout, row.at) * bytes;
+            const uint64_t inside = row_seed(field, level, row.at), border = row_seed(field, -1, row.at);
+            long first, end;
+            domain_part(bench, extents, row.at, &first, &end);
+            if (how == ZERO)
+                memset(cells, 0, (size_t)(length * bytes));
+            for (long x = 0; x < length && how != ZERO; x++) {
+                double random = draw(x >= first && x < end ? inside : border, x);
+                harness_set(cells, bytes, x,
+                            how == NOISE ? harness_get(cells, bytes, x) * (1 + random / 256) + random / 1024
+                                         : in_family(family, written, random));
+            }
+            memset(cells + length * bytes, GUARD, (size_t)gap_after(layout, extents, row, bytes));
+        }
+    }
+}
+
+static bool has_input(const harness_bench *bench, int field)
+{
+    for (int i = 0; i < bench->input_count; i++)
+        if (bench->inputs[i].grid == harness.kernel->fields[field].grid)
+            return true;
+    return false;
+}
+
+/* Whole grids first, so that a file for one level overrides them wherever it was named. */
+static bool read_inputs(harness_bench *bench)
+{
+    for (int all_levels = 2; all_levels-- > 0;)
+        for (int i = 0; i < bench->input_count; i++)
+            if (bench->inputs[i].all_levels == all_levels && !harness_read(bench, &bench->inputs[i]))
+                return false;
+    return true;
+}
+
+bool harness_fill_real(harness_bench *bench)
+{
+    bool overridden = false;
+    for (int field = 0; field < harness.kernel->field_count; field++) {
+        const harness_field *about = &harness.fields[field];
+        bool unknown = about->read && !about->initialised && !has_input(bench, field);
+        overridden |= about->initialised && has_input(bench, field);
+        for (int level = 0; level < harness.kernel->fields[field].levels; level++)
+            fill_level(bench, field, level, unknown ? MADE_UP : ZERO, 0);
+    }
+    /* `initial` may read a grid that comes from a file, and a file overrides what `initial` has set. */
+    return read_inputs(bench) && harness_run(bench, PATUS_INITIALIZE, 1) && (!overridden || read_inputs(bench));
+}
+
+bool harness_fill(harness_bench *bench, int family)
+{
+    if (family == HARNESS_NOISY_REAL && !harness_fill_real(bench))
+        return false;
+    for (int field = 0; field < harness.kernel->field_count; field++)
+        for (int level = 0; level < harness.kernel->fields[field].levels; level++)
+            fill_level(bench, field, level, family == HARNESS_NOISY_REAL ? NOISE : MADE_UP, family);
+    return true;
+}
+
+static bool is_guard(const char *bytes, long count)
+{
+    bool intact = true;
+    for (long i = 0; i < count; i++)
+        intact &= (unsigned char)bytes[i] == GUARD;
+    return intact;
+}
+
+/* All NaNs hash alike, since which one an operation passes on is up to the C compiler. */
+static inline uint64_t cell_bits(double value)
+{
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return isnan(value) ? 1 : bits;
+}
+
+harness_digest harness_digest_of(const harness_bench *bench, int field, int level)
+{
+    const patus_box *extents = &bench->boxes[1 + harness.kernel->fields[field].grid];
+    const patus_layout *layout = harness_layout(bench, field);
+    const int bytes = harness_element_bytes(field);
+    const long length = patus_length(extents, 0);
+    const bool scratch = level >= patus_kept_levels(&harness.kernel->fields[field]);
+    const char *buffer = harness_buffer(bench, field, level);
+    uint64_t hash = 0;
+    long cells = 0, finite = 0, varied = 0, damaged = !is_guard(buffer - GUARD_BYTES, GUARD_BYTES);
+#pragma omp parallel for schedule(static) num_threads(harness_threads(bench)) reduction(+ : hash, cells, finite, varied, damaged)
+    for (int slab = 0; slab < SLABS; slab++) {
+        const patus_box part = slab_of(extents, slab);
+        double before = 0;
+        for (patus_row row = patus_rows(&part); row.more; patus_next_row(&row, &part)) {
+            const char *values = buffer + patus_offset(layout, row.at) * bytes;
+            const uint64_t seed = row_seed(0, 0, row.at);
+            long first, end;
+            domain_part(bench, extents, row.at, &first, &end);
+            for (long x = 0; x < length && !scratch; x++)
+                hash += mix(mix(seed + (uint64_t)x * 0xD1B54A32D192ED03u, cell_bits(harness_get(values, bytes, x))), 0);
+            for (long x = first; x < end && !scratch; x += 1 + (end - first) / 64) {
+                double value = harness_get(values, bytes, x);
+                cells++;
+                finite += isfinite(value) != 0;
+                varied += isfinite(value) && value != before;
+                before = value;
+            }
+            damaged += !is_guard(values + length * bytes, gap_after(layout, extents, row, bytes));
+        }
+    }
+    return (harness_digest){hash, cells ? (double)finite / (double)cells : 1,
+                            cells ? (double)varied / (double)cells : 1, !damaged};
+}

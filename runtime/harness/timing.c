@@ -1,0 +1,77 @@
+#define _POSIX_C_SOURCE 200809L
+#include "harness.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+static double now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
+
+bool harness_time(harness_bench *bench, long steps, double least, double *seconds)
+{
+    long taken = 0;
+    *seconds = INFINITY;
+    for (double begun = now(), start = begun; !isfinite(*seconds) || start - begun < least; start = now()) {
+        if (!harness_run(bench, PATUS_TUNED, steps))
+            return false;
+        double time = now() - start;
+        /* A run that goes on from a converged one stops sooner, so runs are compared step for step. */
+        if (!isfinite(*seconds) || time * (double)taken < *seconds * (double)bench->results.steps) {
+            *seconds = time;
+            taken = bench->results.steps;
+        }
+    }
+    bench->results.steps = taken;
+    return true;
+}
+
+int harness_config_place(int index)
+{
+    int tunables = harness.kernel->config_count - PATUS_TUNABLES;
+    return index < tunables ? PATUS_TUNABLES + index : PATUS_UNROLL + index - tunables;
+}
+
+/* Library functions are slow on infinities and NaNs, so grids that have blown up are not fit for timing. */
+static bool has_blown_up(const harness_bench *bench)
+{
+    for (int field = 0; field < harness.kernel->field_count; field++) {
+        const patus_layout *layout = harness_layout(bench, field);
+        long middle[PATUS_MAX_AXES];
+        for (int axis = 0; axis < PATUS_MAX_AXES; axis++)
+            middle[axis] = (layout->low[axis] + layout->high[axis]) / 2;
+        if (harness.kernel->fields[field].written && patus_span(layout) &&
+            !isfinite(harness_get(harness_buffer(bench, field, 0), harness_element_bytes(field),
+                                  patus_offset(layout, middle))))
+            return true;
+    }
+    return false;
+}
+
+static bool answer(harness_bench *bench, char *request)
+{
+    char *rest = request + strcspn(request, " ");
+    long steps = strtol(rest, &rest, 10), own_steps;
+    for (int i = 0; harness.config_names[i]; i++)
+        bench->config[harness_config_place(i)] = (int)strtol(rest, &rest, 10);
+    if (!harness_plan(bench, &own_steps))
+        return false;
+    if (strncmp(request, "check", 5) == 0)
+        return harness_check_arithmetic(bench) && harness_check_schedule(bench, steps) && puts("ok") >= 0;
+    double seconds;
+    return (!has_blown_up(bench) || harness_fill(bench, 0)) && harness_time(bench, steps, 0.02, &seconds) &&
+           printf("ok %.9g %ld\n", seconds, bench->results.steps) >= 0;
+}
+
+void harness_serve(harness_bench *bench)
+{
+    char request[1024];
+    puts("ready");
+    while (fflush(stdout) == 0 && fgets(request, sizeof request, stdin))
+        if (!answer(bench, request))
+            printf("failed %s\n", bench->problem);
+}

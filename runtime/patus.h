@@ -1,0 +1,44 @@
+/* Part of the patus runtime: what the interfaces of all kernels share. Valid C and C++. */
+#ifndef PATUS_H
+#define PATUS_H
+
+#include <stddef.h>
+
+enum { PATUS_MAX_AXES = 6 };
+
+/* After any status but PATUS_OK, the caller's arrays are as they were. */
+typedef enum {
+    PATUS_OK,
+    PATUS_NULL_POINTER,
+    PATUS_BAD_SIZE,
+    PATUS_BAD_CONFIG,
+    PATUS_BAD_PITCH,
+    PATUS_OUT_OF_BOUNDS,
+    PATUS_ALIASED,
+    PATUS_NO_MEMORY,
+    PATUS_UNSUPPORTED_CPU
+} patus_status;
+
+/* Where a grid's cells are. Its arrays start at the cell whose coordinates are `low`. */
+typedef struct {
+    long low[PATUS_MAX_AXES], high[PATUS_MAX_AXES]; /* inclusive bounds; for the caller's use, a run ignores them */
+    long pitch[PATUS_MAX_AXES];                     /* elements from a cell to the next along each axis; 0 for dense */
+} patus_layout;
+
+static inline const char *patus_status_text(patus_status status)
+{
+    switch (status) {
+    case PATUS_OK: return "success";
+    case PATUS_NULL_POINTER: return "a pointer is null";
+    case PATUS_BAD_SIZE: return "a size or step count is out of range";
+    case PATUS_BAD_CONFIG: return "a tuning value or thread count is out of range";
+    case PATUS_BAD_PITCH: return "a pitch is too small for its grid, or x does not have unit stride";
+    case PATUS_OUT_OF_BOUNDS: return "with these sizes and params, an access leaves its grid";
+    case PATUS_ALIASED: return "an array that is written overlaps another";
+    case PATUS_NO_MEMORY: return "out of memory";
+    case PATUS_UNSUPPORTED_CPU: return "this processor lacks the instructions that the kernel was generated for";
+    }
+    return "unknown status";
+}
+
+#endif

@@ -1,0 +1,161 @@
+/* Part of the patus runtime: boxes of cells, and how a grid's box is laid out in memory. */
+#ifndef PATUS_BOX_H
+#define PATUS_BOX_H
+
+#include "patus.h"
+
+#include <stdbool.h>
+
+/* A kernel sets this to at least its own rank. Further axes always have the one coordinate 0. */
+#ifndef PATUS_AXES
+#define PATUS_AXES PATUS_MAX_AXES
+#endif
+
+#define PATUS_FAR (1L << 50) /* beyond any coordinate, size or step */
+enum { PATUS_LINE = 64 };    /* bytes in a cache line */
+
+/* From `low` up to, but not including, `end`. */
+typedef struct {
+    long low[PATUS_MAX_AXES], end[PATUS_MAX_AXES];
+} patus_box;
+
+static inline long patus_lesser(long a, long b)
+{
+    return a < b ? a : b;
+}
+
+static inline long patus_greater(long a, long b)
+{
+    return a > b ? a : b;
+}
+
+static inline long patus_divide_up(long a, long b)
+{
+    return (a + b - 1) / b;
+}
+
+static inline long patus_round_up(long a, long b)
+{
+    return patus_divide_up(a, b) * b;
+}
+
+/* A whole number as a long; one that is too large, or NaN, becomes PATUS_FAR. */
+static inline long patus_whole(double value)
+{
+    return value > -(double)PATUS_FAR && value < (double)PATUS_FAR ? (long)value : value < 0 ? -PATUS_FAR : PATUS_FAR;
+}
+
+/* The box with these inclusive bounds, given as low, high, low, high and so on. */
+static inline patus_box patus_box_of(int axes, const double *bounds)
+{
+    patus_box box;
+    for (int axis = 0; axis < PATUS_MAX_AXES; axis++) {
+        box.low[axis] = axis < axes ? patus_whole(bounds[2 * axis]) : 0;
+        box.end[axis] = axis < axes ? patus_whole(bounds[2 * axis + 1]) + 1 : 1;
+    }
+    return box;
+}
+
+static inline long patus_length(const patus_box *box, int axis)
+{
+    return patus_greater(box->end[axis] - box->low[axis], 0);
+}
+
+static inline double patus_volume(const patus_box *box)
+{
+    double volume = 1;
+    for (int axis = 0; axis < PATUS_AXES; axis++)
+        volume *= (double)patus_length(box, axis);
+    return volume;
+}
+
+/* Shrinks a box to its part within another. Returns whether anything is left. */
+static inline bool patus_clip(patus_box *box, const patus_box *within)
+{
+    bool left = true;
+    for (int axis = 0; axis < PATUS_AXES; axis++) {
+        box->low[axis] = patus_greater(box->low[axis], within->low[axis]);
+        box->end[axis] = patus_lesser(box->end[axis], within->end[axis]);
+        left &= box->low[axis] < box->end[axis];
+    }
+    return left;
+}
+
+/* One of `shares` slabs of a box, cut along the slowest axis that is long enough. */
+static inline patus_box patus_share(patus_box box, long share, long shares)
+{
+    int axis = PATUS_AXES - 1;
+    while (axis > 0 && patus_length(&box, axis) < shares)
+        axis--;
+    long low = box.low[axis], length = patus_length(&box, axis), each = patus_divide_up(length, shares);
+    box.low[axis] = low + patus_lesser(share * each, length);
+    box.end[axis] = low + patus_lesser((share + 1) * each, length);
+    return box;
+}
+
+/* A walk through the rows of a box: `for (patus_row row = patus_rows(&box); row.more; patus_next_row(&row, &box))`. */
+typedef struct {
+    long at[PATUS_MAX_AXES];
+    bool more;
+} patus_row;
+
+static inline patus_row patus_rows(const patus_box *box)
+{
+    patus_row row = {{0}, patus_volume(box) > 0};
+    for (int axis = 0; axis < PATUS_AXES; axis++)
+        row.at[axis] = box->low[axis];
+    return row;
+}
+
+static inline void patus_next_row(patus_row *row, const patus_box *box)
+{
+    for (int axis = 1; axis < PATUS_AXES; axis++) {
+        if (++row->at[axis] < box->end[axis])
+            return;
+        row->at[axis] = box->low[axis];
+    }
+    row->more = false;
+}
+
+/* How many elements a cell lies after the first of its array. */
+static inline long patus_offset(const patus_layout *layout, const long *at)
+{
+    long offset = 0;
+    for (int axis = 0; axis < PATUS_AXES; axis++)
+        offset += (at[axis] - layout->low[axis]) * layout->pitch[axis];
+    return offset;
+}
+
+/* How many elements an array spans, from its first cell to its last. */
+static inline long patus_span(const patus_layout *layout)
+{
+    for (int axis = 0; axis < PATUS_AXES; axis++)
+        if (layout->high[axis] < layout->low[axis])
+            return 0;
+    return patus_offset(layout, layout->high) + 1;
+}
+
+/* A dense layout, or a padded one. Padded rows start on a cache line, and rows and planes are an odd number of lines
+ * apart, so that neighbours fall into different cache sets. Padding never adds more than a twelfth, or 1 MiB. */
+static inline patus_layout patus_lay_out(const patus_box *extents, int element_bytes, bool padded)
+{
+    patus_layout layout;
+    double cells = patus_volume(extents), allowed = cells + cells / 12, spare = (1 << 20) / (double)element_bytes;
+    allowed = allowed > cells + spare ? allowed : cells + spare;
+    long pitch = 1;
+    for (int axis = 0; axis < PATUS_MAX_AXES; axis++) {
+        long length = patus_greater(patus_length(extents, axis), 1), unit = axis ? 1 : PATUS_LINE / element_bytes;
+        long units = patus_divide_up(length, unit), room = length;
+        for (long wanted = units; padded && wanted <= (units | 1); wanted++)
+            if (cells / (double)length * (double)(wanted * unit) <= allowed)
+                room = wanted * unit;
+        layout.low[axis] = extents->low[axis];
+        layout.high[axis] = extents->end[axis] - 1;
+        layout.pitch[axis] = pitch;
+        cells = cells / (double)length * (double)room;
+        pitch = cells > 0 ? pitch * room : 1;
+    }
+    return layout;
+}
+
+#endif

@@ -1,0 +1,103 @@
+/* Part of the patus runtime: a call's arguments, gathered and checked before anything is written. */
+#ifndef PATUS_CALL_H
+#define PATUS_CALL_H
+
+#include "patus_plan.h"
+
+typedef struct {
+    const patus_plan *plan;
+    const patus_kernel *kernel;
+    const patus_form *form;
+    int block;
+    void *buffers[PATUS_BUFFERS];
+    patus_layout layouts[PATUS_GRIDS];
+    double params[PATUS_PARAMS], invariants[PATUS_INVARIANTS];
+    patus_box pieces[PATUS_BOXES];
+    const char *problem; /* in words, after PATUS_OUT_OF_BOUNDS */
+} patus_call;
+
+static inline int patus_element_bytes(const patus_call *call, const patus_field *field)
+{
+    return call->kernel->grids[field->grid].element_bytes;
+}
+
+static inline bool patus_take_layout(patus_layout *layout, const patus_box *extents, const patus_layout *given)
+{
+    *layout = patus_lay_out(extents, 1, false);
+    bool sound = given->pitch[0] == 0 || given->pitch[0] == 1;
+    for (int axis = 1; axis < PATUS_AXES && sound; axis++) {
+        long dense = layout->pitch[axis - 1] * patus_length(extents, axis - 1);
+        layout->pitch[axis] = given->pitch[axis] ? given->pitch[axis] : dense;
+        sound = layout->pitch[axis] >= dense &&
+                (double)layout->pitch[axis] * (double)patus_length(extents, axis) <= 4 * PATUS_LARGEST;
+    }
+    return sound || patus_volume(extents) == 0;
+}
+
+/* Whether the caller gave one array for a field's oldest and new levels. That is harmless where it can be overwritten.
+ */
+static inline bool patus_shares_buffer(const patus_call *call, const patus_field *field)
+{
+    void *const *levels = call->buffers + field->first_buffer;
+    return call->form->overwrites[field - call->kernel->fields] && levels[0] == levels[field->levels - 1];
+}
+
+static inline bool patus_overlaps(const patus_call *call, const patus_field *field, int buffer)
+{
+    const patus_kernel *kernel = call->kernel;
+    uintptr_t start = (uintptr_t)call->buffers[buffer];
+    uintptr_t bytes = (uintptr_t)(patus_span(&call->layouts[field->grid]) * patus_element_bytes(call, field));
+    for (const patus_field *other = kernel->fields; other < kernel->fields + kernel->field_count; other++) {
+        uintptr_t other_bytes = (uintptr_t)(patus_span(&call->layouts[other->grid]) * patus_element_bytes(call, other));
+        int levels = other->levels - patus_shares_buffer(call, other);
+        for (int i = other->first_buffer; i < other->first_buffer + levels; i++)
+            if (i != buffer && (uintptr_t)call->buffers[i] < start + bytes &&
+                start < (uintptr_t)call->buffers[i] + other_bytes)
+                return true;
+    }
+    return false;
+}
+
+/* `grids` and `params` are the interface's structs. */
+static inline patus_status patus_call_init(patus_call *call, const patus_plan *plan, const void *grids,
+                                           const void *params)
+{
+    call->problem = NULL;
+    if (!plan || !grids || (!params && plan->kernel->param_count))
+        return PATUS_NULL_POINTER;
+    const patus_kernel *kernel = call->kernel = plan->kernel;
+    const patus_field *fields_end = kernel->fields + kernel->field_count;
+    bool idle = patus_volume(&plan->boxes[0]) == 0;
+    call->plan = plan;
+    call->form = kernel->forms[plan->config[PATUS_GROUPING]];
+    call->block = plan->config[PATUS_UNROLL];
+    for (int i = 0; i < kernel->grid_count; i++)
+        if (!patus_take_layout(&call->layouts[i], &plan->boxes[1 + i],
+                               PATUS_MEMBER(const patus_layout, grids, kernel->grids[i].layout_offset)))
+            return PATUS_BAD_PITCH;
+    for (const patus_field *field = kernel->fields; field < fields_end; field++)
+        for (int level = 0; level < field->levels; level++) {
+            call->buffers[field->first_buffer + level] = patus_levels_of(grids, field)[level];
+            if (!call->buffers[field->first_buffer + level] && !idle)
+                return PATUS_NULL_POINTER;
+        }
+    /* Only the grouping as written is sure to work in one array wherever any grouping does. */
+    for (const patus_field *field = kernel->fields; field < fields_end; field++)
+        if (field->levels > 1 &&
+            call->buffers[field->first_buffer] == call->buffers[field->first_buffer + field->levels - 1])
+            call->form = kernel->forms[0];
+    for (const patus_field *field = kernel->fields; field < fields_end && !idle; field++)
+        for (int level = 0; field->written && level < field->levels - patus_shares_buffer(call, field); level++)
+            if (patus_overlaps(call, field, field->first_buffer + level))
+                return PATUS_ALIASED;
+
+    for (int i = 0; i < kernel->param_count; i++) {
+        const patus_param *param = &kernel->params[i];
+        call->params[i] = param->bytes == sizeof(float) ? *PATUS_MEMBER(const float, params, param->offset)
+                                                        : *PATUS_MEMBER(const double, params, param->offset);
+    }
+    call->problem = kernel->prepare(plan->sizes, call->params, call->invariants, call->pieces);
+    return call->problem && !idle ? PATUS_OUT_OF_BOUNDS : PATUS_OK;
+}
+
+#endif

@@ -1,0 +1,116 @@
+/* Part of the patus runtime: the table that describes a kernel. The rest of the runtime is driven by it. */
+#ifndef PATUS_KERNEL_H
+#define PATUS_KERNEL_H
+
+#include "patus_box.h"
+
+/* A running sum in two parts, so precise that its rounded value does not depend on the order of the terms. */
+typedef struct {
+    double high, low;
+} patus_total;
+
+typedef enum { PATUS_SUM, PATUS_MIN, PATUS_MAX } patus_reducer;
+
+/* What a piece's code needs in one step. */
+typedef struct {
+    void *const *buffers;        /* by field, oldest level first */
+    const patus_layout *layouts; /* by grid */
+    const double *invariants;
+    double step;
+    bool reporting; /* this step's results are wanted */
+    patus_total *totals;
+} patus_sweep;
+
+/* Computes a box that is a whole number of register blocks along y and z. `piece` is the box of the whole piece. */
+typedef void patus_code(const patus_sweep *sweep, const patus_box *box, const patus_box *piece);
+
+/* A part of a stage that has one box and one body. */
+typedef struct {
+    int box;
+    patus_code *single;         /* row by row */
+    patus_code *const *blocked; /* for each register block; NULL if the piece is too thin to gain */
+    int write_count;
+    const int *writes; /* fields and buffers, in turn */
+} patus_piece;
+
+/* In a time tile, a point of step s and of this stage counts as lying s * lean + phase further along each axis.
+ * Index 1 is the same for the opposite direction, which is how far a periodic axis turns. */
+typedef struct {
+    int piece_count;
+    const patus_piece *pieces;
+    int phase[2][PATUS_MAX_AXES];
+} patus_stage;
+
+/* One way to group a step's statements into stages. All give the same bits. */
+typedef struct {
+    int stage_count;
+    const patus_stage *stages;
+    int lean[2][PATUS_MAX_AXES];
+    const bool *overwrites; /* by field: the new level may replace the oldest */
+} patus_form;
+
+/* Offsets are into the structs of the kernel's interface. */
+typedef struct {
+    int element_bytes;
+    size_t layout_offset;
+} patus_grid;
+
+typedef struct {
+    int grid, first_buffer, levels;
+    bool written;
+    size_t levels_offset, newest_offset;
+} patus_field;
+
+typedef struct {
+    int bytes;
+    size_t offset;
+} patus_param;
+
+/* A kernel's config is these ints, followed by the strategy's parameters. */
+enum { PATUS_THREADS, PATUS_UNROLL, PATUS_GROUPING, PATUS_TUNABLES };
+enum { PATUS_GROUPINGS = 3, PATUS_MAX_THREADS = 1024 };
+
+typedef enum {
+    PATUS_TUNED,      /* the strategy; levels end up in whichever of their buffers is fastest */
+    PATUS_ROTATING,   /* the strategy; levels end up where rotating after each step puts them */
+    PATUS_SIMPLEST,   /* whole stages in turn, row by row: what validation compares the strategy with */
+    PATUS_INITIALIZE, /* the statements of `initial` */
+} patus_mode;
+
+typedef struct patus_worker patus_worker;
+typedef struct patus_tile patus_tile;
+
+typedef struct {
+    int axes, size_count, grid_count, field_count, param_count, result_count, config_count, block_count;
+    size_t memory_offset;
+    const patus_grid *grids;
+    const patus_field *fields;
+    const patus_param *params;
+    const patus_reducer *reducers;
+    const int (*blocks)[3];
+    const int *config;
+    bool periodic[PATUS_MAX_AXES];
+    bool parallel; /* the strategy has a parallel loop */
+    int check_every;
+    const patus_form *forms[PATUS_GROUPINGS], *initial;
+
+    /* Fills in the domain and then each grid's extents, and returns the step count. */
+    double (*bounds)(const double *sizes, patus_box *boxes);
+    /* Fills in the invariants and the pieces' boxes. Returns what is wrong with the sizes or params, or NULL. */
+    const char *(*prepare)(const double *sizes, const double *params, double *invariants, patus_box *boxes);
+    /* The convergence test; NULL if there is none. */
+    bool (*go_on)(const double *sizes, const double *params, const double *results, double step);
+    /* The strategy. */
+    void (*traverse)(patus_worker *worker, const patus_tile *run, const double *sizes, const int *config);
+} patus_kernel;
+
+/* How many levels of a field carry over from one step to the next. The last of them is the newest. */
+static inline int patus_kept_levels(const patus_field *field)
+{
+    return field->levels - (field->written && field->levels > 1);
+}
+
+/* The member at an offset of one of the interface's structs. */
+#define PATUS_MEMBER(Type, object, offset) ((Type *)(void *)((char *)(object) + (offset))) // NOLINT(*-parentheses)
+
+#endif

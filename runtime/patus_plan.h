@@ -1,0 +1,171 @@
+/* Part of the patus runtime: plans, and the arrays that go with them. The kernel sets PATUS_SIZES and the like to at
+ * least the length of each of its lists, so that nothing here needs the heap but `create` and `allocate`. */
+#ifndef PATUS_PLAN_H
+#define PATUS_PLAN_H
+
+#include "patus_math.h"
+
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#ifdef _OPENMP
+#include <omp.h>
+#define PATUS_OMP(...) _Pragma(#__VA_ARGS__)
+#define PATUS_IF_OMP(value, otherwise) (value)
+#else
+#define PATUS_OMP(...)
+#define PATUS_IF_OMP(value, otherwise) (otherwise)
+#endif
+
+#define PATUS_LARGEST ((double)(1L << 44)) /* coordinate, number of cells or step; so that no index overflows */
+
+typedef struct {
+    const patus_kernel *kernel;
+    double sizes[PATUS_SIZES];
+    int config[PATUS_CONFIG];
+    patus_box boxes[1 + PATUS_GRIDS]; /* the domain, then each grid's extents */
+    long steps;
+} patus_plan;
+
+static inline bool patus_in_range(const patus_box *box)
+{
+    bool fits = patus_volume(box) <= PATUS_LARGEST;
+    for (int axis = 0; axis < PATUS_AXES; axis++)
+        fits &= fabs((double)box->low[axis]) <= PATUS_LARGEST && fabs((double)box->end[axis]) <= PATUS_LARGEST;
+    return fits;
+}
+
+/* `sizes` and `config` are the interface's structs; a NULL config is the tuned one. */
+static inline patus_status patus_plan_init(patus_plan *plan, const patus_kernel *kernel, const void *sizes,
+                                           const void *config)
+{
+    if (!sizes && kernel->size_count)
+        return PATUS_NULL_POINTER;
+    *plan = (patus_plan){.kernel = kernel};
+    memcpy(plan->config, config ? config : kernel->config, (size_t)kernel->config_count * sizeof(int));
+    const int limits[] = {PATUS_MAX_THREADS + 1, kernel->block_count, PATUS_GROUPINGS};
+    for (int i = 0; i < kernel->config_count; i++)
+        if (i < PATUS_TUNABLES && (plan->config[i] < 0 || plan->config[i] >= limits[i]))
+            return PATUS_BAD_CONFIG;
+    for (int i = 0; i < kernel->size_count; i++)
+        plan->sizes[i] = (double)*PATUS_MEMBER(const long, sizes, i * sizeof(long));
+    plan->steps = patus_greater(patus_whole(kernel->bounds(plan->sizes, plan->boxes)), 0);
+    for (int i = 0; i <= kernel->grid_count; i++)
+        if (!patus_in_range(&plan->boxes[i]))
+            return PATUS_BAD_SIZE;
+    return PATUS_CPU_SUFFICES ? PATUS_OK : PATUS_UNSUPPORTED_CPU;
+}
+
+static inline patus_status patus_create(void *created, const patus_kernel *kernel, const void *sizes,
+                                        const void *config)
+{
+    if (!created)
+        return PATUS_NULL_POINTER;
+    patus_plan *plan = malloc(sizeof *plan);
+    patus_status status = plan ? patus_plan_init(plan, kernel, sizes, config) : PATUS_NO_MEMORY;
+    if (status != PATUS_OK) {
+        free(plan);
+        plan = NULL;
+    }
+    memcpy(created, &plan, sizeof plan);
+    return status;
+}
+
+/* How many threads a call asks for. Left to itself, it wakes no more than the work pays for. */
+static inline int patus_threads_for(const patus_plan *plan, long steps)
+{
+    enum { POINTS_FOR_EACH = 16384 };
+    if (plan->config[PATUS_THREADS])
+        return plan->config[PATUS_THREADS];
+    long useful = patus_whole(patus_volume(&plan->boxes[0]) * (double)patus_lesser(steps, 4) / POINTS_FOR_EACH);
+    long offered = patus_lesser(PATUS_IF_OMP(omp_get_max_threads(), 1), PATUS_MAX_THREADS);
+    return (int)patus_greater(patus_lesser(offered, useful), 1);
+}
+
+static inline void **patus_levels_of(const void *grids, const patus_field *field)
+{
+    return PATUS_MEMBER(void *, grids, field->levels_offset);
+}
+
+static inline void patus_mark_newest(void *grids, const patus_field *field)
+{
+    if (field->levels)
+        *PATUS_MEMBER(void *, grids, field->newest_offset) =
+            patus_levels_of(grids, field)[patus_kept_levels(field) - 1];
+}
+
+/* Clears the interface's struct of grids, and fills in each layout. */
+static inline void patus_describe(const patus_plan *plan, void *grids, bool padded)
+{
+    const patus_kernel *kernel = plan->kernel;
+    memset(grids, 0, kernel->memory_offset + sizeof(void *));
+    for (int i = 0; i < kernel->grid_count; i++)
+        *PATUS_MEMBER(patus_layout, grids, kernel->grids[i].layout_offset) =
+            patus_lay_out(&plan->boxes[1 + i], kernel->grids[i].element_bytes, padded);
+}
+
+/* Points every level into `memory`, if that is not NULL, and returns how many bytes they take. Each buffer has free
+ * bytes on both sides, starts at its own place in a page, and has the domain's first cell at the start of a line. */
+static inline size_t patus_place_buffers(const patus_plan *plan, void *grids, char *memory)
+{
+    enum { PAGE = 4096, STAGGER = 21 * PATUS_LINE, GUARD = 4 * PATUS_LINE };
+    const patus_kernel *kernel = plan->kernel;
+    long used = 0;
+    for (const patus_field *field = kernel->fields; field < kernel->fields + kernel->field_count; field++) {
+        const patus_grid *grid = &kernel->grids[field->grid];
+        const patus_layout *layout = PATUS_MEMBER(patus_layout, grids, grid->layout_offset);
+        long halo_bytes = (plan->boxes[0].low[0] - layout->low[0]) * grid->element_bytes;
+        for (int level = 0; level < field->levels; level++) {
+            used = patus_round_up(used, PAGE) + GUARD + (field->first_buffer + level) * STAGGER % PAGE;
+            used += -halo_bytes & (PATUS_LINE - 1);
+            patus_levels_of(grids, field)[level] = memory ? memory + used : NULL;
+            used += patus_span(layout) * grid->element_bytes + GUARD;
+        }
+        patus_mark_newest(grids, field);
+    }
+    return (size_t)used;
+}
+
+static inline patus_status patus_allocate(const patus_plan *plan, void *grids)
+{
+    enum { HUGE_PAGE = 2 << 20 };
+    if (!plan || !grids)
+        return PATUS_NULL_POINTER;
+    const patus_kernel *kernel = plan->kernel;
+    patus_describe(plan, grids, true);
+    size_t bytes = patus_place_buffers(plan, grids, NULL), alignment = bytes >= HUGE_PAGE / 2 ? HUGE_PAGE : 4096;
+    bytes = (size_t)patus_round_up((long)bytes, (long)alignment);
+    char *memory = aligned_alloc(alignment, bytes);
+    if (!memory)
+        return PATUS_NO_MEMORY;
+#ifdef MADV_HUGEPAGE
+    if (alignment == HUGE_PAGE)
+        madvise(memory, bytes, MADV_HUGEPAGE);
+#endif
+    patus_place_buffers(plan, grids, memory);
+    *PATUS_MEMBER(void *, grids, kernel->memory_offset) = memory;
+
+    /* Each thread is the first to touch a part of each buffer, which spreads the pages over the memory nodes. */
+    PATUS_OMP(omp parallel num_threads(patus_threads_for(plan, 1)))
+    for (const patus_field *field = kernel->fields; field < kernel->fields + kernel->field_count; field++) {
+        const patus_grid *grid = &kernel->grids[field->grid];
+        long all = patus_span(PATUS_MEMBER(patus_layout, grids, grid->layout_offset)) * grid->element_bytes;
+        long each = patus_divide_up(all, PATUS_IF_OMP(omp_get_num_threads(), 1));
+        long start = patus_lesser(each * PATUS_IF_OMP(omp_get_thread_num(), 0), all);
+        for (int level = 0; level < field->levels; level++)
+            memset((char *)patus_levels_of(grids, field)[level] + start, 0, (size_t)patus_lesser(each, all - start));
+    }
+    return PATUS_OK;
+}
+
+static inline void patus_free(const patus_kernel *kernel, void *grids)
+{
+    if (!grids)
+        return;
+    free(*PATUS_MEMBER(void *, grids, kernel->memory_offset));
+    memset(grids, 0, kernel->memory_offset + sizeof(void *));
+}
+
+#endif

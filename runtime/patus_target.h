@@ -1,0 +1,62 @@
+/* Part of the patus runtime: what the C compiler must know before it sees a kernel.
+ *
+ * Code between PATUS_BEGIN_VECTOR_CODE and PATUS_END_VECTOR_CODE gets the kernel's instruction set, whatever the
+ * user's flags. The rest runs on any processor, so that it can report one that lacks the instructions. */
+#ifndef PATUS_TARGET_H
+#define PATUS_TARGET_H
+
+#define PATUS_GENERIC 0
+#define PATUS_SSE 1
+#define PATUS_AVX 2
+#define PATUS_AVX2 3
+#define PATUS_AVX512 4
+
+#ifdef PATUS_PORTABLE
+#undef PATUS_ISA
+#define PATUS_ISA PATUS_GENERIC
+#pragma GCC diagnostic ignored "-Wpsabi"
+#endif
+
+#include <math.h>
+#include <stdint.h>
+#include <string.h>
+#if PATUS_ISA == PATUS_SSE
+#include <emmintrin.h>
+#elif PATUS_ISA != PATUS_GENERIC
+#include <immintrin.h>
+#endif
+
+#define PATUS_PRAGMA(...) _Pragma(#__VA_ARGS__)
+
+/* patus has placed every FMA and fixed the order of every sum. If the C compiler changed them, it would do so
+ * differently in each register block, and the bits would depend on the schedule. */
+#ifdef __clang__
+#pragma float_control(precise, on)
+#pragma clang fp contract(off)
+#elif defined __OPTIMIZE__
+#pragma GCC optimize("fp-contract=off", "no-fast-math", "no-math-errno")
+#endif
+
+/* Whether to take the code that is specialised for a tuned value, which is 0 if there is none. A build for one known
+ * size, such as the tuner's, needs no other code. */
+#ifdef PATUS_ONLY_TUNED_SIZES
+#define PATUS_TUNED_FOR(tuned, actual) true
+#else
+#define PATUS_TUNED_FOR(tuned, actual) ((tuned) != 0 && (tuned) == (actual))
+#endif
+
+#if PATUS_ISA == PATUS_GENERIC
+#define PATUS_BEGIN_VECTOR_CODE(features)
+#define PATUS_END_VECTOR_CODE
+#undef PATUS_CPU_SUFFICES
+#define PATUS_CPU_SUFFICES 1
+#elif defined __clang__
+#define PATUS_BEGIN_VECTOR_CODE(features) \
+    PATUS_PRAGMA(clang attribute push(__attribute__((target(features))), apply_to = function))
+#define PATUS_END_VECTOR_CODE PATUS_PRAGMA(clang attribute pop)
+#else
+#define PATUS_BEGIN_VECTOR_CODE(features) PATUS_PRAGMA(GCC push_options) PATUS_PRAGMA(GCC target(features))
+#define PATUS_END_VECTOR_CODE PATUS_PRAGMA(GCC pop_options)
+#endif
+
+#endif

@@ -1,0 +1,257 @@
+/* Part of the patus runtime: the vector layer. patus_f and patus_d are vectors of floats and of doubles, with C's
+ * operators and the functions below. The kernel sets PATUS_VECTOR_BYTES and PATUS_ISA. With -DPATUS_PORTABLE the same
+ * widths and the same roundings run on any processor, slowly. */
+#ifndef PATUS_VECTOR_H
+#define PATUS_VECTOR_H
+
+#include "patus_math.h"
+
+#include <stdint.h>
+#include <string.h>
+
+#define PATUS_INLINE static inline __attribute__((always_inline, unused))
+
+#define PATUS_VECTOR_TYPES(V, T, Integer)                                                                    \
+    typedef T V __attribute__((vector_size(PATUS_VECTOR_BYTES)));                                            \
+    typedef T V##_unaligned __attribute__((vector_size(PATUS_VECTOR_BYTES), aligned(sizeof(T)), may_alias)); \
+    typedef Integer V##_mask __attribute__((vector_size(PATUS_VECTOR_BYTES)));                               \
+    enum { V##_lanes = PATUS_VECTOR_BYTES / sizeof(T) };                                                     \
+    PATUS_INLINE V V##_all(T value)                                                                          \
+    {                                                                                                        \
+        return value - (V){0};                                                                               \
+    }                                                                                                        \
+    PATUS_INLINE V##_mask V##_mask_all(bool truth)                                                           \
+    {                                                                                                        \
+        return (V##_mask){0} - (Integer)truth;                                                               \
+    }                                                                                                        \
+    PATUS_INLINE V V##_load(const T *from)                                                                   \
+    {                                                                                                        \
+        return *(const V##_unaligned *)from;                                                                 \
+    }                                                                                                        \
+    PATUS_INLINE void V##_store(T *to, V value) /* NOLINT(*-parentheses) */                                  \
+    {                                                                                                        \
+        *(V##_unaligned *)to = value;                                                                        \
+    }                                                                                                        \
+    PATUS_INLINE V V##_select(V##_mask mask, V then, V otherwise)                                            \
+    {                                                                                                        \
+        return (V)((mask & (V##_mask)then) | (~mask & (V##_mask)otherwise));                                 \
+    }                                                                                                        \
+    /* start, start + 1, and so on */                                                                        \
+    PATUS_INLINE V V##_count(long start)                                                                     \
+    {                                                                                                        \
+        static const T numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};                 \
+        return V##_load(numbers) + (T)start;                                                                 \
+    }                                                                                                        \
+    PATUS_INLINE V##_mask V##_first(long count)                                                              \
+    {                                                                                                        \
+        return V##_count(0) < (T)count;                                                                      \
+    }
+PATUS_VECTOR_TYPES(patus_f, float, int32_t)
+PATUS_VECTOR_TYPES(patus_d, double, int64_t)
+
+/* The body of a function that works out each lane by itself. */
+#define PATUS_EACH_LANE(V, value)                \
+    V result = {0};                              \
+    for (int lane = 0; lane < V##_lanes; lane++) \
+        result[lane] = value;                    \
+    return result
+
+/* Primitives. `load_first` and `store_first` touch only the first `count` lanes, which may be none or more than all. */
+#define PATUS_PRIMITIVES(V, T, load_first, store_first, fma, sqrt, floor)                 \
+    PATUS_INLINE V V##_load_first(const T *at, long count)                                \
+    {                                                                                     \
+        load_first;                                                                       \
+    }                                                                                     \
+    PATUS_INLINE void V##_store_first(T *at, V a, long count) /* NOLINT(*-parentheses) */ \
+    {                                                                                     \
+        store_first;                                                                      \
+    }                                                                                     \
+    PATUS_INLINE V V##_fused(V a, V b, V c)                                               \
+    {                                                                                     \
+        fma;                                                                              \
+    }                                                                                     \
+    PATUS_INLINE V V##_sqrt(V a)                                                          \
+    {                                                                                     \
+        sqrt;                                                                             \
+    }                                                                                     \
+    PATUS_INLINE V V##_floor(V a)                                                         \
+    {                                                                                     \
+        floor;                                                                            \
+    }
+
+#if PATUS_ISA == PATUS_AVX512
+#define PATUS_BITS(count) ((1u << patus_lesser(patus_greater(count, 0), 16)) - 1)
+#define PATUS_X86(V, T, p)                                                                               \
+    PATUS_PRIMITIVES(V, T, return _mm512_maskz_loadu_##p(PATUS_BITS(count), at),                         \
+                     _mm512_mask_storeu_##p(at, PATUS_BITS(count), a), return _mm512_fmadd_##p(a, b, c), \
+                     return _mm512_sqrt_##p(a), return _mm512_floor_##p(a))
+/* Lanes `by` and up of `low`, followed by the first lanes of `high`. */
+#define patus_f_shift(low, high, by) ((patus_f)_mm512_alignr_epi32((__m512i)(high), (__m512i)(low), by))
+#define patus_d_shift(low, high, by) ((patus_d)_mm512_alignr_epi64((__m512i)(high), (__m512i)(low), by))
+#elif PATUS_ISA >= PATUS_AVX
+#if PATUS_ISA == PATUS_AVX2
+#define PATUS_FUSED(p) _mm256_fmadd_##p(a, b, c)
+#else
+#define PATUS_FUSED(p) (a * b + c) /* never called: the compiler places no FMA for this target */
+#endif
+#define PATUS_X86(V, T, p)                                                                          \
+    PATUS_PRIMITIVES(V, T, return _mm256_maskload_##p(at, (__m256i)V##_first(count)),               \
+                     _mm256_maskstore_##p(at, (__m256i)V##_first(count), a), return PATUS_FUSED(p), \
+                     return _mm256_sqrt_##p(a), return _mm256_floor_##p(a))
+#endif
+
+#if PATUS_ISA >= PATUS_AVX
+PATUS_X86(patus_f, float, ps)
+PATUS_X86(patus_d, double, pd)
+#else
+#if PATUS_ISA == PATUS_SSE
+#define PATUS_ROOT(V, p, suffix) return _mm_sqrt_##p(a)
+#else
+#define PATUS_ROOT(V, p, suffix) PATUS_EACH_LANE(V, sqrt##suffix(a[lane]))
+#endif
+#define PATUS_PLAIN(V, T, p, suffix)                                                                       \
+    PATUS_PRIMITIVES(V, T, PATUS_EACH_LANE(V, lane < count ? at[lane] : 0),                                \
+                     for (int lane = 0; lane < V##_lanes && lane < count; lane++) at[lane] = a[lane],      \
+                     PATUS_EACH_LANE(V, fma##suffix(a[lane], b[lane], c[lane])), PATUS_ROOT(V, p, suffix), \
+                     PATUS_EACH_LANE(V, floor##suffix(a[lane])))                                           \
+    PATUS_INLINE V V##_shift(V low, V high, int by)                                                        \
+    {                                                                                                      \
+        PATUS_EACH_LANE(V, lane + by < V##_lanes ? low[lane + by] : high[lane + by - V##_lanes]);          \
+    }
+PATUS_PLAIN(patus_f, float, ps, f)
+PATUS_PLAIN(patus_d, double, pd, )
+#endif
+
+#define PATUS_DERIVED(V)                                                                            \
+    PATUS_INLINE V V##_copysign(V a, V b)                                                           \
+    {                                                                                               \
+        return V##_select((V##_mask)V##_all(-0.0f), b, a);                                          \
+    }                                                                                               \
+    PATUS_INLINE V V##_fabs(V a)                                                                    \
+    {                                                                                               \
+        return V##_copysign(a, V##_all(0));                                                         \
+    }                                                                                               \
+    PATUS_INLINE V V##_ceil(V a)                                                                    \
+    {                                                                                               \
+        return -V##_floor(-a);                                                                      \
+    }                                                                                               \
+    PATUS_INLINE V V##_trunc(V a)                                                                   \
+    {                                                                                               \
+        return V##_copysign(V##_floor(V##_fabs(a)), a);                                             \
+    }                                                                                               \
+    PATUS_INLINE V V##_round(V a)                                                                   \
+    {                                                                                               \
+        V whole = V##_trunc(a);                                                                     \
+        return V##_select(V##_fabs(a - whole) >= 0.5f, whole + V##_copysign(V##_all(1), a), whole); \
+    }                                                                                               \
+    PATUS_EXTREME(V, min, <, a)                                                                     \
+    PATUS_EXTREME(V, max, >, a)                                                                     \
+    PATUS_EXTREME(V, fmin, <, b)                                                                    \
+    PATUS_EXTREME(V, fmax, >, b)
+#define PATUS_EXTREME(V, name, beats, tested)                          \
+    PATUS_INLINE V V##_##name(V a, V b)                                \
+    {                                                                  \
+        return V##_select((a beats b) | ((tested) != (tested)), a, b); \
+    }
+PATUS_DERIVED(patus_f) // NOLINT(misc-redundant-expression): a NaN differs from itself
+PATUS_DERIVED(patus_d) // NOLINT(misc-redundant-expression)
+
+/* A vector of floats has the lanes of two vectors of doubles. */
+#define PATUS_CONVERSIONS(Narrow, Wide, narrow_lane, wide_lane)                             \
+    typedef narrow_lane Narrow##_half __attribute__((vector_size(PATUS_VECTOR_BYTES / 2))); \
+    PATUS_INLINE Wide Narrow##_widen(Narrow value, int half)                                \
+    {                                                                                       \
+        Narrow##_half halves[2];                                                            \
+        memcpy(halves, &value, sizeof value);                                               \
+        return __builtin_convertvector(halves[half], Wide);                                 \
+    }                                                                                       \
+    PATUS_INLINE Narrow Wide##_narrow(Wide low, Wide high)                                  \
+    {                                                                                       \
+        typedef wide_lane Both __attribute__((vector_size(PATUS_VECTOR_BYTES * 2)));        \
+        Wide halves[2] = {low, high};                                                       \
+        Both both;                                                                          \
+        memcpy(&both, halves, sizeof both);                                                 \
+        return __builtin_convertvector(both, Narrow);                                       \
+    }
+PATUS_CONVERSIONS(patus_f, patus_d, float, double)
+PATUS_CONVERSIONS(patus_f_mask, patus_d_mask, int32_t, int64_t)
+
+/* A kernel names each further function that it calls. One of math.h comes from glibc's vector library, if that has had
+ * it since version 2.`since`. Remainders use the same one, because it rounds differently from the scalar function. */
+#define PATUS_BY_LANE(V, name, parameters, call) \
+    static inline V V##_##name parameters        \
+    {                                            \
+        PATUS_EACH_LANE(V, call);                \
+    }
+
+#if PATUS_ISA != PATUS_GENERIC && defined __GLIBC__
+#define PATUS_GLIBC __GLIBC_MINOR__
+#else
+#define PATUS_GLIBC 0
+#endif
+#if PATUS_ISA == PATUS_AVX512
+#define PATUS_ABI_patus_f "_ZGVeN16"
+#define PATUS_ABI_patus_d "_ZGVeN8"
+#elif PATUS_ISA == PATUS_AVX2
+#define PATUS_ABI_patus_f "_ZGVdN8"
+#define PATUS_ABI_patus_d "_ZGVdN4"
+#elif PATUS_ISA == PATUS_AVX
+#define PATUS_ABI_patus_f "_ZGVcN8"
+#define PATUS_ABI_patus_d "_ZGVcN4"
+#else
+#define PATUS_ABI_patus_f "_ZGVbN4"
+#define PATUS_ABI_patus_d "_ZGVbN2"
+#endif
+#define PATUS_FROM_GLIBC(V, name, parameters, symbol) \
+    __attribute__((const)) V V##_##name parameters __asm__(PATUS_ABI_##V symbol);
+
+/* The lanes of a running reduction. */
+typedef struct {
+    patus_d high, low;
+} patus_totals;
+
+PATUS_INLINE patus_totals patus_no_totals(patus_reducer reducer)
+{
+    return (patus_totals){patus_d_all(patus_no_total(reducer).high), {0}};
+}
+
+PATUS_INLINE void patus_gather(patus_reducer reducer, patus_totals *totals, patus_d terms, long count)
+{
+    if (count < patus_d_lanes)
+        terms = patus_d_select(patus_d_first(count), terms, patus_no_totals(reducer).high);
+    if (reducer == PATUS_SUM)
+        PATUS_TWO_SUM(totals->high, totals->low, terms);
+    else
+        totals->high = reducer == PATUS_MIN ? patus_d_min(totals->high, terms) : patus_d_max(totals->high, terms);
+}
+
+PATUS_INLINE void patus_hand_in(patus_reducer reducer, patus_total *total, patus_totals totals)
+{
+    for (int lane = 0; lane < patus_d_lanes; lane++)
+        patus_reduce(reducer, total, (patus_total){totals.high[lane], totals.low[lane]});
+}
+
+/* The part of a row that whole register blocks cover. The rest takes masked vectors. */
+typedef struct {
+    long low, end;
+} patus_body;
+
+/* Starts the body where `row` is aligned, unless the row is too short to gain. It stays within `safe`. */
+PATUS_INLINE patus_body patus_split_row(const void *row, long element_bytes, patus_body all, patus_body safe,
+                                        long block)
+{
+    long lanes = PATUS_VECTOR_BYTES / element_bytes, low = patus_greater(all.low, safe.low);
+    if (all.end - all.low >= 4 * lanes)
+        low += -((long)((uintptr_t)row / (uintptr_t)element_bytes) + low) & (lanes - 1);
+    long blocks = patus_greater(patus_lesser(all.end, safe.end) - low, 0) / block;
+    return blocks ? (patus_body){low, low + blocks * block} : (patus_body){all.end, all.end};
+}
+
+/* Lane shifts load up to a vector beyond the cells that they need. That stays within the array, except at the start of
+ * a piece's first row and at the end of its last. */
+PATUS_INLINE patus_body patus_safe_body(const patus_box *piece, bool first_row, bool last_row, long lanes)
+{
+    return (patus_body){piece->low[0] + (first_row ? lanes : 0), piece->end[0] - (last_row ? lanes : 0)};
+}
+
+#endif

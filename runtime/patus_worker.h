@@ -1,0 +1,134 @@
+/* Part of the patus runtime: one thread of a call, and how it applies a stage to a box. */
+#ifndef PATUS_WORKER_H
+#define PATUS_WORKER_H
+
+#include "patus_halo.h"
+
+#include <sched.h>
+
+/* What a thread shows the others. It has cache lines to itself. */
+typedef struct {
+    _Alignas(2 * PATUS_LINE) long progress;
+    const patus_worker *worker;
+} patus_slot;
+
+/* Every thread runs the whole strategy with its own copy of the call; only the slots are shared. A segment is the steps
+ * up to the next convergence test. Within one, steps count from 1. */
+struct patus_worker {
+    patus_call call;
+    int thread, threads;
+    patus_slot *slots;
+    long epoch; /* progress counters never go back: each pipeline counts on from here */
+
+    long steps_before, steps;    /* the segment's place in the simulation, and its length */
+    long in_place[PATUS_FIELDS]; /* for how many of its steps a field's new level replaces its oldest */
+    bool may_overwrite[PATUS_FIELDS];
+    long step;                    /* the one that `sweep` is set up for */
+    void *buffers[PATUS_BUFFERS]; /* as that step sees them */
+    patus_total totals[PATUS_RESULTS];
+    patus_sweep sweep;
+};
+
+static inline void patus_barrier(const patus_worker *worker)
+{
+    if (worker->threads > 1) {
+        PATUS_OMP(omp barrier)
+    }
+}
+
+/* Spins for a moment, then gives the core away, since the thread awaited may need it. Returns the progress seen. */
+static inline long patus_await(const patus_slot *slot, long progress)
+{
+    long seen;
+    for (int spins = 0; (seen = __atomic_load_n(&slot->progress, __ATOMIC_ACQUIRE)) < progress; spins += spins < 200)
+        if (spins == 200) {
+            sched_yield();
+        } else {
+#ifdef __x86_64__
+            __builtin_ia32_pause();
+#endif
+        }
+    return seen;
+}
+
+/* Which of a field's buffers holds its n-th level, counting from the oldest that the segment started with. */
+static inline int patus_ring_place(const patus_field *field, long in_place, long n)
+{
+    return (int)(n < in_place + field->levels - 1 ? n % (field->levels - 1) : n % field->levels);
+}
+
+static inline void patus_enter_step(patus_worker *worker, long step)
+{
+    const patus_kernel *kernel = worker->call.kernel;
+    for (int i = 0; i < kernel->field_count; i++) {
+        const patus_field *field = &kernel->fields[i];
+        bool rotates = patus_kept_levels(field) < field->levels;
+        for (int level = 0; level < field->levels; level++)
+            worker->buffers[field->first_buffer + level] =
+                worker->call
+                    .buffers[field->first_buffer +
+                             (rotates ? patus_ring_place(field, worker->in_place[i], step - 1 + level) : level)];
+    }
+    worker->step = step;
+    worker->sweep = (patus_sweep){worker->buffers,         worker->call.layouts,
+                                  worker->call.invariants, (double)(worker->steps_before + step),
+                                  step == worker->steps,   worker->totals};
+}
+
+/* Whole register blocks first, then the rows that are left over along z and along y. */
+static inline void patus_sweep_piece(const patus_worker *worker, const patus_piece *piece, patus_box box)
+{
+    const patus_box *whole = &worker->call.pieces[piece->box];
+    const int *block = worker->call.kernel->blocks[worker->call.block];
+    if (!piece->blocked || worker->call.block < 0) {
+        piece->single(&worker->sweep, &box, whole);
+        return;
+    }
+    patus_box rest[3] = {box, box, box};
+    for (int axis = 2; axis > 0; axis--) {
+        rest[axis] = box;
+        rest[axis].low[axis] = box.end[axis] -= patus_length(&box, axis) % block[axis];
+    }
+    if (patus_length(&box, 1) && patus_length(&box, 2))
+        piece->blocked[worker->call.block](&worker->sweep, &box, whole);
+    for (int axis = 1; axis <= 2; axis++)
+        if (patus_length(&rest[axis], 1) && patus_length(&rest[axis], 2))
+            piece->single(&worker->sweep, &rest[axis], whole);
+}
+
+/* Computes the points of a stage that lie in a box. */
+static inline void patus_sweep_stage(patus_worker *worker, const patus_stage *stage, long step, const patus_box *box)
+{
+    const patus_call *call = &worker->call;
+    if (worker->step != step)
+        patus_enter_step(worker, step);
+    for (const patus_piece *piece = stage->pieces; piece < stage->pieces + stage->piece_count; piece++) {
+        patus_box part = *box;
+        if (!patus_clip(&part, &call->pieces[piece->box]))
+            continue;
+        patus_sweep_piece(worker, piece, part);
+        for (int i = 0; i < piece->write_count && call->form != call->kernel->initial; i++)
+            patus_wrap(call, &call->kernel->fields[piece->writes[2 * i]], worker->buffers[piece->writes[2 * i + 1]],
+                       &part, 0, 0);
+    }
+}
+
+/* The smallest box round the points of a stage; an empty one if it has none. */
+static inline patus_box patus_stage_box(const patus_call *call, const patus_stage *stage)
+{
+    patus_box hull = call->plan->boxes[0];
+    hull.end[0] = hull.low[0];
+    for (int i = 0, found = 0; i < stage->piece_count; i++) {
+        const patus_box *box = &call->pieces[stage->pieces[i].box];
+        if (patus_volume(box) == 0)
+            continue;
+        for (int axis = 0; axis < PATUS_AXES; axis++) {
+            hull.low[axis] = found ? patus_lesser(hull.low[axis], box->low[axis]) : box->low[axis];
+            hull.end[axis] = found ? patus_greater(hull.end[axis], box->end[axis]) : box->end[axis];
+        }
+        found = 1;
+    }
+    return hull;
+}
+
+#endif
