@@ -1,0 +1,290 @@
+#include "codegen/emit/body.h"
+
+#include "dsl/ir/print.h"
+
+#include <math.h>
+
+static const char *const reducer_names[] = {"PATUS_SUM", "PATUS_MIN", "PATUS_MAX"};
+
+const char *reducer_name(const Argument *result)
+{
+    return reducer_names[result->reducer];
+}
+
+Type lane_type_of(const GPtrArray *effects)
+{
+    g_autoptr(GPtrArray) nodes = effect_nodes(effects);
+    EACH (const Expr, node, nodes)
+        if (node->rate == RATE_POINT && node->type == TYPE_FLOAT)
+            return TYPE_FLOAT;
+    EACH (const Effect, effect, effects)
+        if (effect->value->type == TYPE_FLOAT)
+            return TYPE_FLOAT;
+    return TYPE_DOUBLE;
+}
+
+int lanes_of(const Emitter *emitter, Type type)
+{
+    return emitter->kernel->target->vector_bytes / (type == TYPE_FLOAT ? 4 : 8);
+}
+
+const char *row_pointer(const Emitter *emitter, const Cell *cell)
+{
+    const Field *field = field_at(emitter->stencil, cell->field);
+    return arena_printf(emitter->arena, "g%d_%s", buffer_of(emitter->stencil, cell), field->grid->name);
+}
+
+const char *pitch_name(const Emitter *emitter, const Argument *grid, int axis)
+{
+    return arena_printf(emitter->arena, "%c_pitch_%s", AXIS_NAMES[axis], grid->name);
+}
+
+const char *cell_address(Scalars *scalars, const Cell *cell)
+{
+    const Emitter *emitter = scalars->emitter;
+    const Argument *grid = field_at(emitter->stencil, cell->field)->grid;
+    GString *index = arena_string(emitter->arena);
+    if (cell->fixed[0])
+        g_string_append_printf(index, "(long)%s", scalar_text(scalars, cell->fixed[0]));
+    else
+        g_string_append_c(index, 'x');
+    for (int axis = 0; axis < emitter->stencil->axes; axis++) {
+        int offset = cell->offset[axis];
+        const char *pitch = axis ? pitch_name(emitter, grid, axis) : NULL;
+        if (axis && cell->fixed[axis])
+            g_string_append_printf(index, " + ((long)%s - %c) * %s", scalar_text(scalars, cell->fixed[axis]),
+                                   AXIS_NAMES[axis], pitch);
+        if (!offset)
+            continue;
+        g_string_append(index, offset < 0 ? " - " : " + ");
+        if (!pitch || abs(offset) > 1)
+            g_string_append_printf(index, "%d%s", abs(offset), pitch ? " * " : "");
+        g_string_append(index, pitch ? pitch : "");
+    }
+    return arena_printf(emitter->arena, "&%s[%s]", row_pointer(emitter, cell), index->str);
+}
+
+static const char *vector_type(const Expr *expr)
+{
+    static const char *const names[2][2] = {{"patus_d", "patus_d_mask"}, {"patus_f", "patus_f_mask"}};
+    return names[expr->type == TYPE_FLOAT][expr->condition];
+}
+
+static int halves_of(const Body *body, const Expr *expr)
+{
+    return body->lane_type == TYPE_FLOAT && expr->type != TYPE_FLOAT ? 2 : 1;
+}
+
+static const char *operand(Body *body, const Expr *expr, int half)
+{
+    Arena *arena = body->emitter->arena;
+    if (expr->rate < RATE_POINT)
+        return arena_printf(arena, "%s_all(%s)", vector_type(expr), scalar_statement(body->scalars, expr));
+    const char *name = g_hash_table_lookup(body->names, expr);
+    return halves_of(body, expr) == 1 ? name : arena_printf(arena, "%s%c", name, 'a' + half);
+}
+
+/* How many lanes of a half exist. */
+static const char *lane_count(const Body *body, int half)
+{
+    return !body->masked ? "patus_f_lanes" : half ? "n - patus_d_lanes" : "n";
+}
+
+static const char *vector_address(Body *body, const Expr *load, int half)
+{
+    Cell cell = load->cell;
+    cell.offset[0] += half * lanes_of(body->emitter, TYPE_DOUBLE);
+    return cell_address(body->scalars, &cell);
+}
+
+/* The load of the same row at another offset along x. */
+static const Expr *load_at(const Body *body, const Expr *load, int offset)
+{
+    Cell cell = load->cell;
+    cell.offset[0] = offset;
+    return expr_load(body->emitter->stencil->pool, load->type, &cell);
+}
+
+/* The offset of the aligned vector that holds a load's first lane. */
+static int aligned_below(const Body *body, const Expr *load)
+{
+    int lanes = lanes_of(body->emitter, load->type);
+    return lanes * (int)floor((double)load->cell.offset[0] / lanes);
+}
+
+static void emit_value(Body *body, const Expr *root);
+
+static const char *load_text(Body *body, const Expr *load, int half)
+{
+    Arena *arena = body->emitter->arena;
+    const char *type = vector_type(load);
+    if (body->masked)
+        return arena_printf(arena, "%s_load_first(%s, %s)", type, vector_address(body, load, half),
+                            lane_count(body, half));
+    if (!body->shifted || !g_hash_table_contains(body->shifted, load))
+        return arena_printf(arena, "%s_load(%s)", type, vector_address(body, load, half));
+    int below = aligned_below(body, load);
+    const Expr *low = load_at(body, load, below),
+               *high = load_at(body, load, below + lanes_of(body->emitter, load->type));
+    emit_value(body, low);
+    emit_value(body, high);
+    return arena_printf(arena, "%s_shift(%s, %s, %d)", type, operand(body, low, 0), operand(body, high, 0),
+                        load->cell.offset[0] - below);
+}
+
+static const char *cast_text(Body *body, const Expr *cast, int half)
+{
+    const Expr *from = cast->arg[0];
+    Arena *arena = body->emitter->arena;
+    if (from->type == TYPE_FLOAT)
+        return arena_printf(arena, "%s_widen(%s, %d)", vector_type(from), operand(body, from, 0), half);
+    if (cast->type == TYPE_FLOAT)
+        return arena_printf(arena, "%s_narrow(%s, %s)", vector_type(from), operand(body, from, 0),
+                            operand(body, from, 1));
+    return operand(body, from, half);
+}
+
+static const char *call_text(Body *body, const Expr *expr, int half)
+{
+    Arena *arena = body->emitter->arena;
+    GString *operands = arena_string(arena);
+    for (int i = 0; i < expr->arity; i++)
+        list_add(operands, ", ", "%s", operand(body, expr->arg[i], half));
+    if (expr->op != OP_CALL)
+        return arena_printf(arena, "%s_%s(%s)", vector_type(expr), expr->op == OP_FMA ? "fused" : "select",
+                            operands->str);
+    need_function(body->emitter, expr);
+    if (expr->function->traits & FUNCTION_USERS)
+        return arena_printf(arena, "%s_user_%s(%s, %s)", vector_type(expr), expr->function->name, operands->str,
+                            lane_count(body, half));
+    return arena_printf(arena, "%s_%s(%s)", vector_type(expr), expr->function->name, operands->str);
+}
+
+static const char *value_text(Body *body, const Expr *expr, int half)
+{
+    Arena *arena = body->emitter->arena;
+    switch (expr->op) {
+    case OP_COORDINATE: return half ? "patus_d_count(x + patus_d_lanes)" : "patus_d_count(x)";
+    case OP_LOAD: return load_text(body, expr, half);
+    case OP_CAST: return cast_text(body, expr, half);
+    case OP_NEGATE:
+    case OP_NOT: return arena_printf(arena, "%c%s", expr->op == OP_NOT ? '~' : '-', operand(body, expr->arg[0], half));
+    case OP_FMA:
+    case OP_SELECT:
+    case OP_CALL: return call_text(body, expr, half);
+    default: {
+        const char *symbol = expr->op == OP_AND ? "&" : expr->op == OP_OR ? "|" : op_symbol(expr->op);
+        return arena_printf(arena, "%s %s %s", operand(body, expr->arg[0], half), symbol,
+                            operand(body, expr->arg[1], half));
+    }
+    }
+}
+
+static void define(Body *body, const Expr *expr, const char *qualifier)
+{
+    const char *name = arena_printf(body->emitter->arena, "v%d", body->count++);
+    g_hash_table_insert(body->names, (void *)expr, (void *)name);
+    for (int half = 0; half < halves_of(body, expr); half++) {
+        const char *value = value_text(body, expr, half);
+        line(body->out, "%s%s %s = %s;", qualifier, vector_type(expr), operand(body, expr, half), value);
+    }
+}
+
+static void emit_value(Body *body, const Expr *root)
+{
+    g_autoptr(GPtrArray) order = g_ptr_array_new();
+    if (root->op == OP_LOAD && !g_hash_table_lookup(body->names, root))
+        APPEND(order, root); /* a shift may need a load before its turn in the walk that found both */
+    else
+        walk_unknown(root, body->names, order);
+    EACH (const Expr, node, order)
+        if (node->rate == RATE_POINT && !g_hash_table_lookup(body->names, node))
+            define(body, node, "const ");
+}
+
+static bool can_shift(const Body *body, const Expr *node)
+{
+    if (node->op != OP_LOAD || halves_of(body, node) > 1 || aligned_below(body, node) == node->cell.offset[0])
+        return false;
+    for (int axis = 0; axis < MAX_AXES; axis++)
+        if (node->cell.fixed[axis])
+            return false;
+    return true;
+}
+
+/* Keeping the aligned vectors in registers from one pass to the next leaves one load a row, but needs registers.
+ * Without them, shifts pay only on rows that have more unaligned loads than the two extra aligned ones. */
+bool body_plan_shifts(Body *body)
+{
+    Arena *arena = body->emitter->arena;
+    const Target *target = body->emitter->kernel->target;
+    g_autoptr(GPtrArray) nodes = effect_nodes(body->effects);
+    g_autoptr(GPtrArray) aligned = g_ptr_array_new();
+    g_autoptr(GHashTable) needed = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) per_row = g_hash_table_new(NULL, NULL);
+    body->shifted = arena_map(arena);
+    body->carried = arena_list(arena);
+    EACH (const Expr, node, nodes) {
+        if (!target->shifts || !can_shift(body, node))
+            continue;
+        const Expr *row = load_at(body, node, 0);
+        g_hash_table_insert(per_row, (void *)row, GINT_TO_POINTER(uses_of(per_row, row) + 1));
+        for (int side = 0; side < 2; side++) {
+            const Expr *load =
+                load_at(body, node, aligned_below(body, node) + side * lanes_of(body->emitter, node->type));
+            if (g_hash_table_add(needed, (void *)load))
+                APPEND(aligned, load);
+        }
+    }
+    EACH (const Expr, load, aligned)
+        if (g_hash_table_contains(needed, load_at(body, load, load->cell.offset[0] + body->step)))
+            APPEND(body->carried, load);
+    bool carry = (int)body->carried->len <= target->registers / 2;
+    if (!carry)
+        g_ptr_array_set_size(body->carried, 0);
+    EACH (const Expr, node, nodes)
+        if (target->shifts && can_shift(body, node) && (carry || uses_of(per_row, load_at(body, node, 0)) > 2))
+            g_hash_table_add(body->shifted, (void *)node);
+    return g_hash_table_size(body->shifted) > 0;
+}
+
+static int compare_offsets(const void *a, const void *b)
+{
+    const Expr *first = *(const Expr *const *)a, *second = *(const Expr *const *)b;
+    return first->cell.offset[0] - second->cell.offset[0];
+}
+
+void body_emit_prologue(Body *body)
+{
+    g_ptr_array_sort(body->carried, compare_offsets);
+    EACH (const Expr, load, body->carried)
+        define(body, load, "");
+}
+
+static void emit_effect(Body *body, const Effect *effect)
+{
+    const Argument *result = effect->cell ? NULL : AT(body->emitter->stencil->results, effect->result);
+    for (int half = 0; half < halves_of(body, effect->value); half++) {
+        const char *value = operand(body, effect->value, half), *type = vector_type(effect->value);
+        if (result)
+            line(body->out, "patus_gather(%s, &total_%s, %s, %s);", reducer_name(result), result->name, value,
+                 lane_count(body, half));
+        else if (body->masked)
+            line(body->out, "%s_store_first(%s, %s, %s);", type, vector_address(body, effect->cell, half), value,
+                 lane_count(body, half));
+        else
+            line(body->out, "%s_store(%s, %s);", type, vector_address(body, effect->cell, half), value);
+    }
+}
+
+void body_emit(Body *body)
+{
+    EACH (const Effect, effect, body->effects)
+        emit_value(body, effect->value);
+    EACH (const Effect, effect, body->effects)
+        emit_effect(body, effect);
+    for (guint i = 0; body->carried && i < body->carried->len; i++) {
+        const Expr *load = AT(body->carried, i), *next = load_at(body, load, load->cell.offset[0] + body->step);
+        line(body->out, "%s = %s;", operand(body, load, 0), operand(body, next, 0));
+    }
+}

@@ -1,0 +1,79 @@
+/* What the parts of the CPU emitter share. */
+#pragma once
+
+#include "codegen/blocks.h"
+#include "codegen/emit/names.h"
+#include "codegen/emit/writer.h"
+#include "codegen/output.h"
+
+#include <string.h>
+
+/* Lists that grow while the pieces are written, and are declared before them. */
+typedef struct {
+    const Kernel *kernel;
+    const Stencil *stencil;
+    const OutputOptions *options;
+    Arena *arena;
+    GPtrArray *invariants; /* of Expr: worked out once a call */
+    GPtrArray *boxes;      /* of Region */
+    GPtrArray *calls;      /* of Expr: one for each function and type that the vector layer lacks */
+    GPtrArray *bodies;     /* of Piece: one for each distinct loop body */
+} Emitter;
+
+/* In emitted text, '@' starts the name of something private to one kernel; no user's text can hold that character.
+ * This puts a prefix in its place, so that several kernels fit in one file. */
+const char *with_own_names(const Emitter *emitter, GString *text);
+/* The place of an item in a list, to which it is added if `same` finds no other like it. */
+int list_place(GPtrArray *list, const void *item, GEqualFunc same);
+
+/* scalar.c: expressions as scalar C. Long ones, sizes and params get a variable, written to `out` first. */
+typedef struct Scalars {
+    Emitter *emitter;
+    Writer *out;
+    GHashTable *texts;
+    int count;
+    const char *(*leaf)(struct Scalars *, const Expr *); /* for the leaves that only its owner can spell */
+    void *owner;
+} Scalars;
+
+Scalars scalars_new(Emitter *emitter, Writer *out);
+const char *scalar_text(Scalars *scalars, const Expr *expr);
+/* The same without enclosing parentheses. */
+const char *scalar_statement(Scalars *scalars, const Expr *expr);
+/* Gives an expression a variable with this value. */
+const char *scalar_variable(Scalars *scalars, const Expr *expr, const char *name, const char *value);
+/* A C expression for the box of a region. */
+const char *box_text(Scalars *scalars, const Region *region);
+const char *literal_text(Arena *arena, Type type, double value);
+/* The C function for a call; `suffix` is "f", "" or "l". */
+const char *function_text(Arena *arena, const Function *function, const char *suffix);
+
+/* body.c */
+/* A result's patus_reducer. */
+const char *reducer_name(const Argument *result);
+
+/* rows.c */
+/* Writes the code of a piece, unless an equal one has it already. Returns its name. */
+const char *emit_piece(Emitter *emitter, Writer *out, const Stage *stage, const Piece *piece, bool blocked);
+
+/* functions.c */
+/* Notes that a call is used, so that emit_functions declares it. */
+void need_function(Emitter *emitter, const Expr *call);
+void emit_users_functions(const Emitter *emitter, Writer *out);
+void emit_vector_functions(const Emitter *emitter, Writer *out);
+
+/* nest.c */
+void emit_strategy(Emitter *emitter, Writer *out);
+
+/* tables.c */
+void emit_forms(Emitter *emitter, Writer *code, Writer *tables);
+void emit_setup(Emitter *emitter, Writer *out);
+void emit_kernel_table(Emitter *emitter, Writer *out);
+
+/* interface.c and original.c: the declarations if `define` is false, otherwise the functions. */
+void emit_interface(Emitter *emitter, Writer *out, bool define);
+void emit_original(const Emitter *emitter, Writer *out, bool define);
+
+/* reference.c and makefile.c */
+const char *harness_table_text(Emitter *emitter);
+const char *makefile_text(const Emitter *emitter);

@@ -1,0 +1,176 @@
+/* Puts the emitters' parts together into the files of an output folder. */
+#include "codegen/emit/emitter.h"
+
+#include "codegen/embedded.h"
+
+const char *canonical_text(Arena *arena, Location text)
+{
+    Writer *out = writer_new(arena);
+    int brackets = 0;
+    for (const char *start = location_text(arena, text), *c = start; *c; c++) {
+        brackets += (*c == '[' || *c == '(') - (*c == ']' || *c == ')');
+        if (!c[1] || (!brackets &&
+                      (*c == ';' || (*c == '{' && !memchr(start, '=', c - start)) || (*c == '}' && c - start <= 1)))) {
+            start += *start == ' ';
+            line(out, "%.*s", (int)(c + 1 - start), start);
+            start = c + 1;
+        }
+    }
+    return out->text->str;
+}
+
+const char *fingerprint(Arena *arena, Location text)
+{
+    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+    g_auto(GStrv) words = g_strsplit(location_text(arena, text), " ", -1);
+    for (char **word = words; *word; word++)
+        g_checksum_update(checksum, (const guchar *)*word, -1);
+    return arena_printf(arena, "%.16s", g_checksum_get_string(checksum));
+}
+
+/* kernel.c has these too, so that it still builds beside another kernel's kernel.h. */
+static const char *declarations(Emitter *emitter)
+{
+    Writer *out = writer_new(emitter->arena);
+    const char *prefix = interface_prefix(emitter->stencil);
+    line(out, "#ifndef PATUS_KERNEL_%s\n#define PATUS_KERNEL_%s\n\n#include \"patus.h\"\n", prefix, prefix);
+    line(out, "#ifdef __cplusplus\nextern \"C\" {\n#endif\n");
+    emit_interface(emitter, out, false);
+    emit_original(emitter, out, false);
+    line(out, "\n#ifdef __cplusplus\n}\n#endif\n\n#endif");
+    return out->text->str;
+}
+
+/* With `guarded`, as defaults for a tuned_params.h that lacks them; those have no pitches. */
+static void emit_tuned_values(const Emitter *emitter, Writer *out, bool guarded)
+{
+    const Stencil *stencil = emitter->stencil;
+    const Kernel *kernel = emitter->kernel;
+    const char *format = guarded ? "#ifndef %1$s\n#define %1$s %2$ld\n#endif\n" : "#define %1$s %2$ld\n";
+    for (int i = 0; i < config_length(emitter->kernel); i++)
+        g_string_append_printf(out->text, format, tuned_macro(stencil, config_name(emitter->kernel, i)),
+                               (long)kernel->config[i]);
+    EACH (const Argument, grid, stencil->grids)
+        for (int axis = 1; axis < stencil->axes && (guarded || kernel->pitches); axis++)
+            g_string_append_printf(out->text, format, pitch_macro(stencil, grid, axis),
+                                   guarded ? 0 : kernel->pitches[grid->index][axis]);
+}
+
+/* The runtime keeps its lists on the stack, so it is told the longest that any of the kernels needs. */
+static void emit_configuration(const GPtrArray *emitters, Writer *out)
+{
+    static const char *const names[] = {"AXES",   "SIZES",   "GRIDS",      "FIELDS", "BUFFERS",
+                                        "PARAMS", "RESULTS", "INVARIANTS", "BOXES",  "CONFIG"};
+    const Target *target = ((const Emitter *)AT(emitters, 0))->kernel->target;
+    GString *suffices = arena_string(out->arena);
+    g_auto(GStrv) features = g_strsplit(target->features, ",", -1);
+    for (char **feature = features; *feature; feature++)
+        list_add(suffices, " && ", "__builtin_cpu_supports(\"%s\")", *feature);
+    line(out, "#define PATUS_ISA %s", target->isa);
+    line(out, "#define PATUS_CPU_SUFFICES (%s)", suffices->len ? suffices->str : "1");
+    line(out, "#define PATUS_VECTOR_BYTES %d", target->vector_bytes);
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        guint most = 1;
+        EACH (const Emitter, emitter, emitters) {
+            const Stencil *stencil = emitter->stencil;
+            const guint counts[] = {stencil->axes,         stencil->sizes->len,
+                                    stencil->grids->len,   stencil->fields->len,
+                                    stencil->buffer_count, stencil->param_count,
+                                    stencil->results->len, emitter->invariants->len,
+                                    emitter->boxes->len,   config_length(emitter->kernel) + 1};
+            most = MAX(most, counts[i]);
+        }
+        line(out, "#define PATUS_%s %u", names[i], most);
+    }
+    line(out, "#include \"patus_target.h\"\n\n#include \"patus_run.h\"\n#include \"tuned_params.h\"\n");
+    EACH (const Emitter, emitter, emitters)
+        emit_tuned_values(emitter, out, true);
+    blank_line(out);
+}
+
+static void undefine_users_names(const Stencil *stencil, Writer *out)
+{
+    comment(out, "In case the C library has a macro of the same name.");
+    EACH (const Argument, argument, stencil->arguments)
+        line(out, "#undef %s", member_name(stencil, argument->name));
+    EACH (const char, size, stencil->sizes)
+        line(out, "#undef %s", member_name(stencil, size));
+    blank_line(out);
+}
+
+const char *with_own_names(const Emitter *emitter, GString *text)
+{
+    g_auto(GStrv) parts = g_strsplit(text->str, "@", -1);
+    return arena_own(emitter->arena,
+                     g_strjoinv(arena_printf(emitter->arena, "patus_of_%s_", emitter->stencil->name), parts), g_free);
+}
+
+static const char *kernel_text(const GPtrArray *emitters, const char *declared)
+{
+    const Emitter *first = AT(emitters, 0);
+    Arena *arena = first->arena;
+    GString *vector_code = arena_string(arena), *plain_code = arena_string(arena);
+    EACH (Emitter, emitter, emitters) {
+        Writer *code = writer_new(arena), *rest = writer_new(arena);
+        emit_forms(emitter, code, rest);
+        emit_setup(emitter, rest);
+        emit_strategy(emitter, rest);
+        undefine_users_names(emitter->stencil, rest);
+        emit_kernel_table(emitter, rest);
+        emit_interface(emitter, rest, true);
+        emit_original(emitter, rest, true);
+        g_string_append(vector_code, with_own_names(emitter, code->text));
+        g_string_append(plain_code, with_own_names(emitter, rest->text));
+    }
+    Writer *out = writer_new(arena);
+    comment(out, "Generated by patus for %s. Build it with OpenMP, and link with -lm.", first->kernel->target->name);
+    line(out, "#ifndef _GNU_SOURCE\n#define _GNU_SOURCE\n#endif\n\n%s", declared);
+    emit_configuration(emitters, out);
+    emit_users_functions(first, out);
+    line(out, "PATUS_BEGIN_VECTOR_CODE(\"%s\")\n#include \"patus_vector.h\"\n", first->kernel->target->features);
+    emit_vector_functions(first, out);
+    line(out, "\n%sPATUS_END_VECTOR_CODE\n", vector_code->str);
+    return g_string_append(out->text, plain_code->str)->str;
+}
+
+static void add_file(Arena *arena, GPtrArray *files, const char *path, const char *text)
+{
+    APPEND(files, COPY(arena, (&(OutputFile){path, text})));
+}
+
+GPtrArray *generate_files(const GPtrArray *kernels, const OutputOptions *options)
+{
+    const Kernel *kernel = AT(kernels, 0);
+    const Stencil *stencil = kernel->stencil;
+    Arena *arena = stencil->pool->arena;
+    GPtrArray *emitters = arena_list(arena), *calls = arena_list(arena), *files = arena_list(arena);
+    GString *declared = arena_string(arena);
+    Writer *tuned = writer_new(arena);
+    EACH (const Kernel, each, kernels) {
+        Emitter emitter = {each,  each->stencil,    options, arena, arena_list(arena), arena_list(arena),
+                           calls, arena_list(arena)};
+        APPEND(emitters, COPY(arena, &emitter));
+        g_string_append(declared, declarations(&emitter));
+        comment(tuned, "Generated by patus: tuning values for '%s'. They change speed, never results.",
+                each->stencil->name);
+        emit_tuned_values(&emitter, tuned, false);
+    }
+    add_file(arena, files, options->kernel_file, kernel_text(emitters, declared->str));
+    add_file(arena, files, "kernel.h",
+             arena_printf(arena, "/* Generated by patus: how to call the kernel. */\n%s", declared->str));
+    add_file(arena, files, "tuned_params.h", tuned->text->str);
+    if (stencil->functions)
+        add_file(arena, files, arena_printf(arena, "%s_functions.h", interface_prefix(stencil)),
+                 stencil->functions->text);
+    for (const EmbeddedFile *file = embedded_files; file->path; file++)
+        if (g_str_has_prefix(file->path, "runtime/") && (options->benchmark || !strstr(file->path, "/harness/")))
+            add_file(arena, files, file->path + strlen("runtime/"), file->text);
+    if (!options->benchmark)
+        return files;
+    add_file(arena, files, "harness/table.c", harness_table_text(AT(emitters, 0)));
+    add_file(arena, files, "Makefile", makefile_text(AT(emitters, 0)));
+    add_file(arena, files, "source/stencil.stc", canonical_text(arena, stencil->text));
+    if (!options->strategy_name)
+        add_file(arena, files, "source/strategy.stg", canonical_text(arena, kernel->strategy->text));
+    return files;
+}

@@ -1,0 +1,184 @@
+/* Our interface: create, run, destroy. Its functions only pass the typed structs on to the runtime. */
+#include "codegen/emit/emitter.h"
+
+#include "dsl/ir/print.h"
+
+/* In each text, '$' stands for the stencil's name. */
+static const struct {
+    const char *purpose, *signature, *body;
+} functions[] = {
+    {"The tuned config, as a start for your own.", "$_config $_tuned_config(void)",
+     "$_config config;\n    memcpy(&config, @this.config, sizeof config);\n    return config;"},
+    {"Makes a plan for some sizes; a NULL config is the tuned one. A plan never changes, so threads may share it.",
+     "patus_status $_create($_plan **plan, const $_sizes *sizes, const $_config *config)",
+     "return patus_create(plan, &@this, sizes, config);"},
+    {"Frees a plan, which may be NULL.", "void $_destroy($_plan *plan)", "free(plan);"},
+    {"The step count that the stencil states.", "long $_steps(const $_plan *plan)",
+     "return ((const patus_plan *)plan)->steps;"},
+    {"For your own arrays: clears `grids` and fills in the bounds and dense pitches. Then set every `level`, and any "
+     "pitch that differs. Arrays may have any alignment.",
+     "void $_describe(const $_plan *plan, $_grids *grids)", "patus_describe((const patus_plan *)plan, grids, false);"},
+    {"For the fastest arrays: allocates every level, zeroed, padded, on huge pages and first touched by the threads.",
+     "patus_status $_allocate(const $_plan *plan, $_grids *grids)",
+     "return patus_allocate((const patus_plan *)plan, grids);"},
+    {"Frees what $_allocate gave.", "void $_free($_grids *grids)", "patus_free(&@this, grids);"},
+    {"Runs the statements of `initial`.",
+     "patus_status $_initialize(const $_plan *plan, $_grids *grids, const $_params *params)",
+     "return patus_run((const patus_plan *)plan, grids, params, PATUS_INITIALIZE, 1, 1, NULL);"},
+    {"Takes up to `steps` steps, of which the first has t = `first_step`, counting from 1. It reorders each `level` so "
+     "that "
+     "the next call goes on from here, and sets `newest`. It opens its own parallel region, allocates nothing and "
+     "keeps no "
+     "state. `results` may be NULL.",
+     "patus_status $_run(const $_plan *plan, $_grids *grids, const $_params *params, long first_step, long steps, "
+     "$_results *results)",
+     "return patus_run((const patus_plan *)plan, grids, params, PATUS_TUNED, first_step, steps, results);"},
+};
+
+static const char *named(const Emitter *emitter, const char *text)
+{
+    GString *copy = g_string_append(arena_string(emitter->arena), text);
+    g_string_replace(copy, "$", interface_prefix(emitter->stencil), 0);
+    return copy->str;
+}
+
+static const char *dimensions(Arena *arena, const Shape *shape)
+{
+    GString *text = arena_string(arena);
+    for (int i = 0; i < shape->rank; i++)
+        g_string_append_printf(text, "[%d]", shape->length[i]);
+    return text->str;
+}
+
+static void end_struct(const Emitter *emitter, Writer *out, const char *name, bool empty)
+{
+    if (empty)
+        line(out, "char none;");
+    line(out, "} %s_%s;", interface_prefix(emitter->stencil), name);
+    blank_line(out);
+}
+
+static const char *describe_levels(const Stencil *stencil, const Field *field)
+{
+    Arena *arena = stencil->pool->arena;
+    if (field_levels(field) <= 1)
+        return !field->used ? "not used" : !field->written ? "one level, only read" : "one level, updated in place";
+    return arena_printf(arena, "levels t%+d .. t%+d, %s", field->oldest, field->newest,
+                        field->written ? "of which the last is scratch, but for its halo" : "only read");
+}
+
+static void emit_grid_member(const Emitter *emitter, Writer *out, const Argument *grid)
+{
+    const Stencil *stencil = emitter->stencil;
+    const char *elements = dimensions(emitter->arena, &grid->shape);
+    int levels = 1;
+    comment(out, "Extents %s.", region_text(stencil, &grid->extents));
+    for (int element = 0; element < grid->shape.count; element++) {
+        const Field *field = field_at(stencil, grid->first + element);
+        comment(out, "%s: %s.", field_text(stencil, field), describe_levels(stencil, field));
+        levels = MAX(levels, field_levels(field));
+    }
+    line(out, "struct {");
+    line(out, "%s *level%s[%d], *newest%s;", type_name(grid->type), elements, levels, elements);
+    line(out, "patus_layout layout;");
+    line(out, "} %s;", member_name(stencil, grid->name));
+}
+
+static void emit_types(const Emitter *emitter, Writer *out)
+{
+    const Stencil *stencil = emitter->stencil;
+    comment(out, "The domain is %s.", region_text(stencil, &stencil->domain));
+    line(out, "typedef struct {");
+    EACH (const char, size, stencil->sizes)
+        line(out, "long %s;", member_name(stencil, size));
+    end_struct(emitter, out, "sizes", !stencil->sizes->len);
+
+    line(out, "typedef struct {");
+    EACH (const Argument, param, stencil->params)
+        line(out, "%s %s%s;", type_name(param->type), member_name(stencil, param->name),
+             dimensions(emitter->arena, &param->shape));
+    end_struct(emitter, out, "params", !stencil->params->len);
+
+    comment(out, "Levels go from the oldest to the new one. Subscripts of arrays count from 0 here.");
+    line(out, "typedef struct {");
+    EACH (const Argument, grid, stencil->grids)
+        emit_grid_member(emitter, out, grid);
+    line(out, "void *patus_memory;");
+    end_struct(emitter, out, "grids", false);
+
+    line(out, "typedef struct {");
+    line(out, "long %s; /* as taken */", argument_named(stencil, "steps") ? "patus_steps" : "steps");
+    EACH (const Argument, result, stencil->results)
+        line(out, "double %s;", member_name(stencil, result->name));
+    end_struct(emitter, out, "results", false);
+
+    comment(out, "A config changes speed, never results.");
+    line(out, "typedef struct {");
+    line(out, "int threads; /* 0 leaves it to OpenMP */");
+    for (int i = 0; i < config_length(emitter->kernel); i++)
+        line(out, "int %s;", member_name(stencil, runtime_config_name(emitter->kernel, i)));
+    end_struct(emitter, out, "config", false);
+    line(out, "%s", named(emitter, "typedef struct $_plan $_plan;"));
+    blank_line(out);
+}
+
+static void emit_index_function(const Emitter *emitter, Writer *out)
+{
+    GString *parameters = arena_string(emitter->arena), *terms = arena_string(emitter->arena);
+    for (int axis = 0; axis < emitter->stencil->axes; axis++) {
+        list_add(parameters, ", ", "long %c", AXIS_NAMES[axis]);
+        list_add(terms, " + ", "(%c - layout->low[%d]) * layout->pitch[%d]", AXIS_NAMES[axis], axis, axis);
+    }
+    comment(out, "A cell's index in any level of a grid, for a layout whose pitches are filled in.");
+    line(out, "static inline long %s_index(const patus_layout *layout, %s)", interface_prefix(emitter->stencil),
+         parameters->str);
+    line(out, "{");
+    line(out, "return %s;", terms->str);
+    line(out, "}");
+    blank_line(out);
+}
+
+static void emit_default_params(Emitter *emitter, Writer *out, bool define)
+{
+    const Stencil *stencil = emitter->stencil;
+    const char *signature = named(emitter, "$_params $_default_params(const $_plan *plan)");
+    if (!define) {
+        comment(out, "Each param's default, or 0 if it has none.");
+        line(out, "%s;", signature);
+        return;
+    }
+    line(out, "%s", signature);
+    line(out, "{");
+    line(out, "const double *sizes = ((const patus_plan *)plan)->sizes;");
+    line(out, "double params[PATUS_PARAMS] = {0};");
+    line(out, "%s", named(emitter, "$_params defaults;"));
+    line(out, "memset(&defaults, 0, sizeof defaults);");
+    line(out, "(void)sizes, (void)params;");
+    Scalars scalars = scalars_new(emitter, out);
+    EACH (const Argument, param, stencil->params)
+        for (int element = 0; param->defaults && element < param->shape.count; element++)
+            line(out, "params[%d] = defaults.%s%s = %s;", param->first + element, member_name(stencil, param->name),
+                 element_subscripts(emitter->arena, &param->shape, element),
+                 scalar_statement(&scalars, param->defaults[element]));
+    line(out, "return defaults;");
+    line(out, "}");
+}
+
+void emit_interface(Emitter *emitter, Writer *out, bool define)
+{
+    if (!define) {
+        emit_types(emitter, out);
+        emit_index_function(emitter, out);
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(functions); i++) {
+        if (define)
+            line(out, "%s\n{\n    %s\n}", named(emitter, functions[i].signature), named(emitter, functions[i].body));
+        else
+            comment(out, "%s", named(emitter, functions[i].purpose));
+        if (!define)
+            line(out, "%s;", named(emitter, functions[i].signature));
+        blank_line(out);
+    }
+    emit_default_params(emitter, out, define);
+    blank_line(out);
+}

@@ -1,0 +1,101 @@
+#include "codegen/kernel.h"
+
+#include "codegen/blocks.h"
+#include "codegen/opt/passes.h"
+#include "codegen/skew.h"
+
+static const char *const extra_names[CONFIG_EXTRAS] = {"unroll", "grouping"};
+
+int kernel_lanes(const Kernel *kernel)
+{
+    EACH (const Field, field, kernel->stencil->fields)
+        if (field->used && field->grid->type == TYPE_FLOAT)
+            return kernel->target->vector_bytes / (int)sizeof(float);
+    return kernel->target->vector_bytes / (int)sizeof(double);
+}
+
+static Form *form_new(const Kernel *kernel, GPtrArray *stages, bool rotates)
+{
+    const Stencil *stencil = kernel->stencil;
+    Arena *arena = stencil->pool->arena;
+    Form *form = NEW(arena, Form);
+    form->stages = unswitch_stages(stencil, stages);
+    form->overwrites = arena_alloc(arena, stencil->fields->len * sizeof *form->overwrites);
+    form->phase = arena_alloc(arena, stages->len * sizeof *form->phase);
+    if (!rotates)
+        return form;
+    form->accesses = find_accesses(stencil, stages);
+    form->dependences = find_dependences(stencil, stages, form->accesses);
+    for (guint i = 0; i < stencil->fields->len; i++)
+        form->overwrites[i] = can_overwrite(stencil, stages, form->accesses, i);
+    find_skew(stencil, form, kernel_lanes(kernel));
+    return form;
+}
+
+static int count_pieces(const GPtrArray *stages)
+{
+    int count = 0;
+    EACH (const Stage, stage, stages)
+        count += stage->pieces->len;
+    return count;
+}
+
+static void log_hoisting(const Kernel *kernel, const GPtrArray *stages)
+{
+    int counts[RATE_POINT] = {0};
+    EACH (const Stage, stage, stages)
+        EACH (const Piece, piece, stage->pieces)
+            for (Rate rate = RATE_CALL; rate < RATE_POINT; rate++) {
+                g_autoptr(GPtrArray) hoisted = find_hoisted(piece->effects, rate);
+                counts[rate] += hoisted->len;
+            }
+    APPEND(kernel->log,
+           arena_printf(kernel->stencil->pool->arena, "hoisting: %d values once a call, %d once a step, %d once a row",
+                        counts[RATE_CALL], counts[RATE_STEP], counts[RATE_ROW]));
+}
+
+static void add_grouping(Kernel *kernel, Grouping grouping, const char *pass, GPtrArray *stages)
+{
+    Arena *arena = kernel->stencil->pool->arena;
+    kernel->forms[grouping] = stages ? form_new(kernel, stages, true) : kernel->forms[GROUPING_WRITTEN];
+    APPEND(kernel->log, stages ? arena_printf(arena, "%s: %u -> %u stages, with grouping=%d", pass,
+                                              kernel->stencil->stages->len, stages->len, grouping)
+                               : arena_printf(arena, "%s: nothing to offer the tuner", pass));
+}
+
+Kernel *kernel_new(Stencil *stencil, const Target *target)
+{
+    Arena *arena = stencil->pool->arena;
+    Kernel *kernel = NEW(arena, Kernel);
+    *kernel = (Kernel){stencil, NULL, target, .log = arena_list(arena), .remarks = arena_list(arena)};
+    APPEND(kernel->log, arena_printf(arena, "index-set splitting and peeling: %u stages -> %d boxes",
+                                     stencil->stages->len, count_pieces(stencil->stages)));
+
+    GPtrArray *stages = optimise_stages(stencil, target, stencil->stages, kernel->log);
+    log_hoisting(kernel, stages);
+    kernel->forms[GROUPING_WRITTEN] = form_new(kernel, stages, true);
+    APPEND(kernel->log, arena_printf(arena, "unswitching: %d -> %d loop bodies", count_pieces(stages),
+                                     count_pieces(kernel->forms[GROUPING_WRITTEN]->stages)));
+    add_grouping(kernel, GROUPING_FUSED, "fusion", fuse_stages(stencil, stages));
+    add_grouping(kernel, GROUPING_SPLIT, "fission", fission_stages(stencil, target, stages));
+    kernel->initial = form_new(kernel, stencil->initial, false);
+    kernel->blocks = default_blocks(kernel);
+    return kernel;
+}
+
+int config_length(const Kernel *kernel)
+{
+    return config_index(kernel, CONFIG_EXTRAS);
+}
+
+int config_index(const Kernel *kernel, int extra)
+{
+    return (int)kernel->strategy->tunables->len + extra;
+}
+
+const char *config_name(const Kernel *kernel, int index)
+{
+    const GPtrArray *tunables = kernel->strategy->tunables;
+    return index < (int)tunables->len ? ((const Tunable *)AT(tunables, index))->name
+                                      : extra_names[index - tunables->len];
+}

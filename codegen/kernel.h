@@ -1,0 +1,55 @@
+/* A stencil and a strategy compiled for a target: all that the emitters and the tuner need. */
+#pragma once
+
+#include "codegen/target.h"
+#include "dsl/ir/dependence.h"
+#include "dsl/ir/strategy.h"
+
+/* How many vectors along x, and rows along y and z, are computed together. */
+typedef struct {
+    int size[3];
+} Block;
+
+/* One way to group a step into stages, and how its time tiles lean. runtime/patus_kernel.h explains the numbers. */
+typedef struct {
+    GPtrArray *stages;
+    GPtrArray *accesses, *dependences;
+    bool *overwrites; /* by field */
+    int lean[2][MAX_AXES];
+    int (*phase)[2][MAX_AXES]; /* by stage */
+} Form;
+
+typedef enum { GROUPING_WRITTEN, GROUPING_FUSED, GROUPING_SPLIT, GROUPINGS } Grouping;
+
+/* A kernel's config is an array: the strategy's tunables, then these. */
+enum { CONFIG_UNROLL, CONFIG_GROUPING, CONFIG_EXTRAS, MAX_CONFIG = MAX_TUNABLES + CONFIG_EXTRAS };
+
+typedef struct {
+    Stencil *stencil;
+    const Strategy *strategy;
+    const Target *target;
+    Form *forms[GROUPINGS]; /* one that makes no difference is the same pointer as the first */
+    Form *initial;
+    Loop *nest;
+    bool parallel;
+    GArray *blocks;
+    int config[MAX_CONFIG];    /* the defaults, or the tuned values */
+    long (*pitches)[MAX_AXES]; /* by grid: the pitches to specialise for, or NULL */
+    GPtrArray *log;            /* a line for each pass */
+    GPtrArray *remarks;        /* where the strategy was weakened to be legal, and why */
+} Kernel;
+
+/* Optimises a stencil. The kernel has no strategy yet. */
+Kernel *kernel_new(Stencil *stencil, const Target *target);
+/* Lowers a strategy, or reports the dependence that forbids it. With `weaken`, axes that a time tile may not cut are
+ * left whole instead, as long as one remains. */
+bool kernel_set_strategy(Kernel *kernel, const Strategy *strategy, bool weaken, Diagnostics *diag);
+
+/* The number of values in a config, and the name of each. */
+int config_length(const Kernel *kernel);
+const char *config_name(const Kernel *kernel, int index);
+/* Where CONFIG_UNROLL or CONFIG_GROUPING is in a config. */
+int config_index(const Kernel *kernel, int extra);
+
+/* The points of a vector, for the stencil's narrowest grid. */
+int kernel_lanes(const Kernel *kernel);
