@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -13,6 +14,10 @@ STRATEGIES = ["simple", "cacheblocked", "cacheblocked2", "timetiled"]
 ARCH_FLAGS = {"generic": None, "sse": "sse2", "avx": "avx", "avx2": "avx2", "avx512": "avx512dq"}
 ARCHS = list(ARCH_FLAGS)
 CPU_FLAGS = Path("/proc/cpuinfo").read_text().split()
+
+# Most of a small run is compiling the harness, which is the same every time.
+if shutil.which("ccache"):
+    os.environ.setdefault("CC", "ccache cc")
 
 
 def arch_environment(arch):

@@ -1,0 +1,51 @@
+/* What every command starts from: a compiled kernel, and the values that the command line gives it. */
+#pragma once
+
+#include "cli/options.h"
+#include "dsl/syntax/syntax.h"
+#include "tuner/kernel_space.h"
+#include "tuner/record.h"
+
+typedef struct {
+    const Options *options;
+    Diagnostics *diag;
+    Arena *arena;
+    Stencil *stencil;
+    Kernel *kernel;
+    OutputOptions output;
+    const Record *record; /* that the config comes from, or NULL */
+    Machine machine;
+    Problem problem;
+    Space *space;
+
+    long *sizes;
+    bool *sized;
+    double *params; /* NaN where there is neither a value nor a default */
+    bool *given;
+    bool misused; /* an error was one of usage */
+} Job;
+
+/* load.c */
+/* The stencils of a file: all, or the one that --stencil-name picks. NULL after an error. */
+GPtrArray *parse_file(const Options *options, const char *path, Diagnostics *diag);
+/* Checks a stencil with the header of --include. */
+Stencil *load_stencil(const Options *options, const Node *node, Diagnostics *diag);
+/* A shipped strategy or a file. */
+const Source *strategy_source(const char *name, Diagnostics *diag);
+/* Compiles a stencil, or with no `node` that of the command's file, and reads NAME=VALUE. */
+bool job_open(Job *job, const Options *options, const Node *node, Diagnostics *diag);
+/* The status to exit with after an error. */
+int job_failure(const Job *job);
+/* The output folder. */
+const char *job_folder(const Job *job);
+
+/* values.c */
+bool read_assignments(Job *job);
+/* Checks the sizes and params, and completes the kernel's config. Sizes that are missing are an error if `need_sizes`;
+ * otherwise typical ones stand in for them. */
+bool job_settle(Job *job, bool need_sizes);
+/* The points in the domain, and a region's cells along an axis. */
+double job_points(const Job *job);
+double job_length(const Job *job, const Region *region, int axis);
+/* The words that give a harness the job's sizes, params and threads, after its program. */
+GPtrArray *harness_words(const Job *job, const char *program);

@@ -1,0 +1,193 @@
+#include "cli/options.h"
+
+#include "cli/original_flags.h"
+#include "dsl/suggest.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { FOR_BUILD = FOR_GENERATE | FOR_RUN | FOR_TUNE | FOR_EXPLAIN, FOR_ALL = FOR_BUILD | FOR_CHECK };
+
+static const struct {
+    Command command;
+    const char *name, *operands, *summary;
+} commands[] = {
+    {FOR_GENERATE, "patus", "FILE.stc [NAME=VALUE...]",
+     "Generates an output folder. Sizes, if given, are the ones that it is fastest for.\n\n  patus stencils/heat3d.stc "
+     "--outdir heat"},
+    {FOR_RUN, "patus run", "FILE.stc [NAME=VALUE...]",
+     "Compiles, validates and runs a stencil once.\n\n  patus run stencils/heat2d.stc nx=300 ny=200 --out "
+     "u=result.npy"},
+    {FOR_TUNE, "patus tune", "FILE.stc NAME=VALUE...",
+     "Searches for the fastest kernel at these sizes.\n\n  patus tune stencils/wave13.stc nx=512 ny=512 nz=512 "
+     "--budget 2m"},
+    {FOR_CHECK, "patus check", "FILE...",
+     "Reports every error in stencils and strategies.\n\n  patus check stencils/wave13.stc strategies/timetiled.stg"},
+    {FOR_EXPLAIN, "patus explain", "FILE.stc [NAME=VALUE...]",
+     "Shows a stencil's footprint, costs, dependences and loops.\n\n  patus explain stencils/iso25.stc"},
+};
+
+typedef struct {
+    char *steps, *threads, *seed;
+    OriginalFlags original;
+} Texts;
+
+static void add_entries(GArray *entries, Options *options, Texts *texts)
+{
+#define TEXT G_OPTION_ARG_FILENAME /* which takes bytes as they are, in any locale */
+    const struct {
+        int commands;
+        GOptionEntry entry;
+    } table[] = {
+        {FOR_ALL,
+         {"arch", 0, 0, TEXT, &options->arch, "cpu (the best here; default), generic, sse, avx, avx2 or avx512",
+          "ARCH"}},
+        {FOR_ALL,
+         {"strategy", 0, 0, TEXT, &options->strategy,
+          "timetiled (default), simple, cacheblocked, cacheblocked2, or a file", "NAME"}},
+        {FOR_ALL, {"unroll", 0, 0, TEXT, &options->unroll, "register blocks, each n or x:y:z", "1,1:1:4"}},
+        {FOR_ALL, {"stencil-name", 0, 0, TEXT, &options->stencil_name, "one of the file's stencils", "NAME"}},
+        {FOR_ALL,
+         {"include", 0, 0, TEXT, &options->include, "a C header with functions that the stencil calls", "FILE.h"}},
+        {FOR_GENERATE | FOR_TUNE,
+         {"outdir", 0, 0, TEXT, &options->outdir, "the output folder (default: out)", "FOLDER"}},
+        {FOR_GENERATE | FOR_RUN | FOR_EXPLAIN,
+         {"tuning", 0, 0, TEXT, &options->tuning, "use a tuning record", "tuning.json"}},
+        {FOR_GENERATE,
+         {"embedded", 0, 0, G_OPTION_ARG_NONE, &options->embedded, "take the stencils from a C file's pragmas", NULL}},
+        {FOR_BUILD, {"steps", 0, 0, TEXT, &texts->steps, "in place of the stencil's step count", "N"}},
+        {FOR_BUILD,
+         {"threads", 0, 0, TEXT, &texts->threads, "default: OMP_NUM_THREADS, or the cores that this job may use", "N"}},
+        {FOR_RUN,
+         {"in", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->inputs,
+          "fill all levels of a grid; G:-1=FILE.npy fills one", "G=FILE.npy"}},
+        {FOR_RUN,
+         {"out", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->outputs, "write a grid's newest level", "G=FILE.npy"}},
+        {FOR_RUN, {"no-validate", 0, 0, G_OPTION_ARG_NONE, &options->no_validate, "skip the checks", NULL}},
+        {FOR_TUNE,
+         {"budget", 0, 0, TEXT, &options->budget, "wall time, or a number of trials (default: 60s)", "60s|10m|200"}},
+        {FOR_TUNE,
+         {"method", 0, 0, TEXT, &options->method,
+          "auto (default), nelder-mead, subplex, direct, genetic, hooke-jeeves, greedy, gce, random or exhaustive",
+          "NAME"}},
+        {FOR_TUNE, {"seed", 0, 0, TEXT, &texts->seed, "for the methods that draw random numbers", "N"}},
+        {FOR_TUNE, {"resume", 0, 0, G_OPTION_ARG_NONE, &options->resume, "go on from the folder's journal", NULL}},
+        {FOR_RUN | FOR_TUNE | FOR_EXPLAIN,
+         {"json", 0, 0, G_OPTION_ARG_NONE, &options->json, "print one JSON object", NULL}},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(table); i++)
+        if (table[i].commands & options->command)
+            g_array_append_val(entries, table[i].entry);
+    if (options->command & (FOR_GENERATE | FOR_TUNE))
+        add_original_entries(entries, &texts->original);
+}
+
+static void own_values(Arena *arena, const GArray *entries)
+{
+    for (guint i = 0; i < entries->len; i++) {
+        const GOptionEntry *entry = &g_array_index(entries, GOptionEntry, i);
+        if (entry->arg != G_OPTION_ARG_NONE)
+            arena_own(arena, *(void **)entry->arg_data, entry->arg == TEXT ? g_free : (GDestroyNotify)g_strfreev);
+    }
+}
+
+static bool sort_word(Options *options, const char *word, const GArray *entries, Diagnostics *diag)
+{
+    size_t name = strspn(word, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_[],-");
+    bool assigns = word[name] == '=' && (options->files->len || !g_file_test(word, G_FILE_TEST_EXISTS));
+    if (*word != '-' || strcmp(word, "--") == 0) {
+        if (*word != '-')
+            APPEND(assigns && options->command != FOR_CHECK ? options->assignments : options->files, word);
+        return true;
+    }
+    GPtrArray *names = arena_list(diag->arena);
+    for (guint i = 0; i < entries->len; i++)
+        APPEND(names, arena_printf(diag->arena, "--%s", g_array_index(entries, GOptionEntry, i).long_name));
+    const char *option = arena_printf(diag->arena, "%.*s", (int)name, word),
+               *hint = suggest_hint(diag->arena, option, names);
+    return report_error(diag, NOWHERE, "unknown option '%s'%s", option, *hint ? hint : "; --help lists them");
+}
+
+static bool parse_count(const char *option, const char *text, long least, long most, long *value, Diagnostics *diag)
+{
+    gint64 parsed = -1;
+    bool sound = !text || g_ascii_string_to_signed(text, 10, least, most, &parsed, NULL);
+    *value = parsed;
+    return sound || report_error(diag, NOWHERE, "--%s takes a whole number from %ld to %ld, not '%s'", option, least,
+                                 most, text);
+}
+
+static bool find_target(Options *options, Diagnostics *diag)
+{
+    options->target = target_named(options->arch ? options->arch : "cpu");
+    if (options->target)
+        return true;
+    GPtrArray *names = arena_list(diag->arena);
+    GString *all = g_string_append(arena_string(diag->arena), "cpu");
+    APPEND(names, "cpu");
+    for (const Target *target = targets; target->name; target++) {
+        APPEND(names, target->name);
+        g_string_append_printf(all, ", %s", target->name);
+    }
+    return report_error(diag, NOWHERE, "unknown architecture '%s': there are %s%s", options->arch, all->str,
+                        suggest_hint(diag->arena, options->arch, names));
+}
+
+static bool check_operands(const Options *options, const char *operands, Diagnostics *diag)
+{
+    if (!options->files->len)
+        return report_error(diag, NOWHERE, "no file given; the operands are %s", operands);
+    if (options->files->len > 1 && options->command != FOR_CHECK)
+        return report_error(diag, NOWHERE, "'%s' is not NAME=VALUE, and there is a file already",
+                            (char *)AT(options->files, 1));
+    return !options->outdir || *options->outdir || report_error(diag, NOWHERE, "--outdir needs a name");
+}
+
+bool parse_options(Options *options, Command command, int argc, char **argv, Diagnostics *diag)
+{
+    Arena *arena = diag->arena;
+    *options =
+        (Options){command, arena_list(arena), arena_list(arena), .fortran = -1,
+                  .output = {.kernel_file = "kernel.c", .benchmark = true, .validation = true, .initialization = true}};
+    options->output.program = arena_own(arena, g_file_read_link("/proc/self/exe", NULL), g_free);
+    size_t row = 0;
+    while (commands[row].command != command)
+        row++;
+    Texts texts = {0};
+    g_autoptr(GArray) entries = g_array_new(true, true, sizeof(GOptionEntry));
+    add_entries(entries, options, &texts);
+
+    g_set_prgname(commands[row].name);
+    g_autoptr(GOptionContext) context = g_option_context_new(commands[row].operands);
+    g_option_context_set_summary(context, commands[row].summary);
+    g_option_context_set_ignore_unknown_options(context, true);
+    g_option_context_add_main_entries(context, &g_array_index(entries, GOptionEntry, 0), NULL);
+    char **words = arena_copy(arena, argv, (argc + 1) * sizeof *argv);
+    for (int i = 1; i < argc; i++)
+        words[i] = complete_original_flag(arena, words[i]);
+    GError *error = NULL;
+    if (!g_option_context_parse(context, &argc, &words, &error))
+        return report_gerror(diag, error);
+    own_values(arena, entries);
+    options->embedded |= strcmp(*argv, "codegen-x") == 0;
+    for (int i = 1; i < argc; i++)
+        if (!sort_word(options, words[i], entries, diag))
+            return false;
+    return apply_original_flags(&texts.original, options, diag) &&
+           check_operands(options, commands[row].operands, diag) && find_target(options, diag) &&
+           parse_count("steps", texts.steps, 0, G_MAXINT, &options->steps, diag) &&
+           parse_count("threads", texts.threads, 1, 1024, &options->threads, diag) &&
+           parse_count("seed", texts.seed, 0, G_MAXUINT32, &options->seed, diag);
+}
+
+int with_options(Command command, int argc, char **argv, int (*body)(const Options *, Diagnostics *))
+{
+    g_autoptr(Arena) arena = arena_new();
+    Diagnostics *diag = diagnostics_new(arena);
+    Options options;
+    int status = parse_options(&options, command, argc, argv, diag) ? body(&options, diag) : EXIT_USAGE;
+    fputs(diag->text->str, stderr);
+    if (diag->errors > MAX_DIAGNOSTICS && g_hash_table_size(diag->seen) >= MAX_DIAGNOSTICS)
+        fprintf(stderr, "patus: only the first %d errors are shown\n", MAX_DIAGNOSTICS);
+    return status;
+}

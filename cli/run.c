@@ -1,0 +1,130 @@
+/* patus run */
+#include "cli/arrays.h"
+#include "cli/commands.h"
+#include "cli/progress.h"
+#include "cli/summary.h"
+#include "dsl/ir/print.h"
+#include "tuner/build.h"
+#include "tuner/kernel_trials.h"
+
+#include <math.h>
+#include <string.h>
+
+static bool has_input(const GPtrArray *inputs, const Field *field, int level)
+{
+    EACH (const ArrayFile, file, inputs)
+        if (file->grid == field->grid && (!file->level || strtol(file->level, NULL, 10) == level))
+            return true;
+    return false;
+}
+
+/* Made-up values are fine for timing, but must never reach a file that someone takes for a result. */
+static bool check_nothing_is_made_up(Job *job, const GPtrArray *inputs)
+{
+    const Stencil *stencil = job->stencil;
+    EACH (const Argument, param, stencil->params)
+        for (int i = 0; i < param->shape.count; i++)
+            if (isnan(job->params[param->first + i]))
+                return report_error(job->diag, param->where, "the param '%s' needs a value; add %s=VALUE", param->name,
+                                    param->name);
+    EACH (const Field, field, stencil->fields)
+        for (int level = field->oldest;
+             field->read && !field->initialised && level <= field->newest - field_rotates(field); level++)
+            if (!has_input(inputs, field, level))
+                return report_error(job->diag, field->grid->where,
+                                    "the grid '%s' is read, but has no values; add --in %s=FILE.npy, or an 'initial'",
+                                    field_text(stencil, field), field->grid->name);
+    return true;
+}
+
+/* Compiling takes most of a short run, so the variants that the config does not use are left out. */
+static Kernel only_configured(const Job *job)
+{
+    Kernel kernel = *job->kernel;
+    int *unroll = &kernel.config[config_index(&kernel, CONFIG_UNROLL)];
+    kernel.blocks = arena_own(job->arena, g_array_new(false, false, sizeof(Block)), (GDestroyNotify)g_array_unref);
+    g_array_append_val(kernel.blocks, g_array_index(job->kernel->blocks, Block, *unroll));
+    *unroll = 0;
+    for (int grouping = 0; grouping < GROUPINGS; grouping++)
+        if (grouping != kernel.config[config_index(&kernel, CONFIG_GROUPING)])
+            kernel.forms[grouping] = kernel.forms[GROUPING_WRITTEN];
+    return kernel;
+}
+
+static const char *const *run_words(const Job *job, const char *program, const GPtrArray *inputs,
+                                    const GPtrArray *outputs)
+{
+    Arena *arena = job->arena;
+    GPtrArray *words = harness_words(job, program);
+    APPEND(words, "--report");
+    APPEND(words, job->options->no_validate ? "--no-validate"
+                                            : arena_printf(arena, "--checked-steps=%ld",
+                                                           steps_to_validate(&job->problem, job->kernel->config)));
+    EACH (const ArrayFile, file, inputs)
+        APPEND(words, arena_printf(arena, "--in=%d%s%s=%s", file->grid->index, file->level ? ":" : "",
+                                   file->level ? file->level : "", file->path));
+    EACH (const ArrayFile, file, outputs)
+        APPEND(words, arena_printf(arena, "--out=%d=%s", file->grid->index, file->draft));
+    APPEND(words, NULL);
+    return (const char *const *)words->pdata;
+}
+
+/* The harness prints the seconds and the steps, and then a line for each result. */
+static void read_report(json_t *summary, const Job *job, const char *report)
+{
+    char *rest;
+    double seconds = g_ascii_strtod(report, &rest);
+    add_timing(summary, job, strtol(rest, &rest, 10), seconds);
+    json_t *results = json_object();
+    EACH (const Argument, result, job->stencil->results)
+        if ((rest = rest ? strchr(rest, '=') : NULL))
+            json_object_set_new(results, result->name, json_number(g_ascii_strtod(rest + 1, &rest)));
+    json_object_set_new(summary, "results", results);
+}
+
+static bool execute(Job *job, const GPtrArray *inputs, const GPtrArray *outputs)
+{
+    const volatile sig_atomic_t *stop = catch_interrupts();
+    const Kernel kernel = only_configured(job);
+    const char *program = build_harness(&kernel, &job->output, job->machine.cores, INFINITY, stop, job->diag);
+    if (!program)
+        return false;
+    g_auto(ChildResult) result = {0};
+    g_autoptr(GError) error = NULL;
+    bool ran =
+        child_run(run_words(job, program, inputs, outputs), &(ChildOptions){.stop = stop}, INFINITY, &result, &error);
+    bool invalid = result.output && strstr(result.output, "Validation failed.");
+    if (!ran) {
+        bool explained = result.errors && g_str_has_prefix(result.errors, "bench: ");
+        report_error(job->diag, NOWHERE, "%s%s", invalid ? "validation failed: " : "",
+                     explained ? g_strchomp(result.errors + strlen("bench: ")) : error->message);
+    }
+    if (ran ? !commit_outputs(job, outputs) : !invalid)
+        return false;
+    json_t *summary = describe_job(job);
+    read_report(summary, job, ran ? result.output : "0 0");
+    json_object_set_new(summary, "validation",
+                        json_string(invalid                     ? "failed"
+                                    : job->options->no_validate ? "skipped"
+                                                                : "ok"));
+    if (job->options->json)
+        print_json(summary);
+    else if (ran)
+        print_summary(job->arena, summary);
+    return ran;
+}
+
+static int run(const Options *options, Diagnostics *diag)
+{
+    Job job;
+    const GPtrArray *inputs, *outputs;
+    bool done = job_open(&job, options, NULL, diag) && (inputs = open_inputs(&job)) && job_settle(&job, true) &&
+                check_shapes(&job, inputs) && (outputs = open_outputs(&job)) &&
+                (!outputs->len || check_nothing_is_made_up(&job, inputs)) && execute(&job, inputs, outputs);
+    return done ? EXIT_SUCCESS : job_failure(&job);
+}
+
+int command_run(int argc, char **argv)
+{
+    return with_options(FOR_RUN, argc, argv, run);
+}

@@ -1,0 +1,183 @@
+/* patus tune */
+#include "cli/commands.h"
+#include "cli/progress.h"
+#include "cli/summary.h"
+#include "dsl/suggest.h"
+#include "tuner/build.h"
+#include "tuner/kernel_trials.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+typedef struct {
+    KernelTrials trials; /* first, since the callbacks' data is both */
+    Job *job;
+    SearchSettings settings;
+    Progress progress;
+} Tuning;
+
+static bool read_settings(const Options *options, SearchSettings *settings, Diagnostics *diag)
+{
+    GError *error = NULL;
+    *settings = (SearchSettings){method_find(options->method ? options->method : "auto"), .start_time = clock_now(),
+                                 .seed = options->seed < 0 ? 1 : (guint32)options->seed};
+    if (!budget_parse(options->budget ? options->budget : "60s", &settings->budget, &error))
+        return report_gerror(diag, error);
+    if (settings->method)
+        return true;
+    g_autofree const char **names = method_names();
+    g_autofree char *all = g_strjoinv(" ", (char **)names);
+    return report_error(diag, NOWHERE, "unknown method '%s': there are %s%s", options->method, all,
+                        suggest_hint_among(diag->arena, options->method, all));
+}
+
+static double rate(const Job *job, double seconds_per_step)
+{
+    return 1e-9 * job_points(job) / seconds_per_step;
+}
+
+static void show_progress(const SearchProgress *state, void *data)
+{
+    Tuning *tuning = data;
+    g_autofree char *best = state->best ? g_strdup_printf("%.4g GPoints/s", rate(tuning->job, state->best_cost)) : NULL;
+    progress_show(&tuning->progress, state, best);
+}
+
+static double time_left(const SearchSettings *settings)
+{
+    return settings->budget.seconds ? settings->start_time + settings->budget.seconds - clock_now() : INFINITY;
+}
+
+static Journal *open_journal(const Job *job)
+{
+    Arena *arena = job->arena;
+    GString *blocks = arena_string(arena);
+    for (guint i = 0; i < job->kernel->blocks->len; i++) {
+        const int *size = g_array_index(job->kernel->blocks, Block, i).size;
+        g_string_append_printf(blocks, "%s%d:%d:%d", i ? "," : "", size[0], size[1], size[2]);
+    }
+    const char *const fingerprints[] = {"stencil",  fingerprint(arena, job->stencil->text),
+                                        "strategy", fingerprint(arena, job->kernel->strategy->text),
+                                        "machine",  job->machine.fingerprint,
+                                        "arch",     job->kernel->target->name,
+                                        "sizes",    members_text(arena, json_object_get(describe_job(job), "sizes")),
+                                        "steps",    arena_printf(arena, "%ld", job->problem.steps),
+                                        "threads",  arena_printf(arena, "%d", job->problem.threads),
+                                        "unroll",   blocks->str,
+                                        NULL};
+    GError *error = NULL;
+    Journal *journal = journal_open(job_folder(job), fingerprints, job->options->resume, &error);
+    if (!journal)
+        report_gerror(job->diag, error);
+    return journal;
+}
+
+static bool search(Tuning *tuning, SearchOutcome *outcome)
+{
+    Job *job = tuning->job;
+    OutputOptions output = job->output;
+    output.benchmark = true;
+    const char *program = build_harness(job->kernel, &output, job->machine.cores, time_left(&tuning->settings),
+                                        tuning->settings.stop, job->diag);
+    if (!program)
+        return false;
+    GPtrArray *words = harness_words(job, program);
+    APPEND(words, "--serve");
+    APPEND(words, NULL);
+    g_autoptr(ChildServer) server =
+        child_server_new((const char *const *)words->pdata, &(ChildOptions){.stop = tuning->settings.stop});
+    tuning->trials = (KernelTrials){&job->problem, server, 0};
+    SearchCallbacks callbacks = kernel_callbacks(&tuning->trials);
+    callbacks.progress = show_progress;
+    GError *error = NULL;
+    bool found = child_server_start(server, time_left(&tuning->settings), &error) &&
+                 search_run(job->space, &tuning->settings, &callbacks, outcome, &error);
+    progress_finish(&tuning->progress);
+    return found || report_gerror(job->diag, error);
+}
+
+static void copy_values(GArray *values, const json_t *object)
+{
+    for (void *at = json_object_iter((json_t *)object); at; at = json_object_iter_next((json_t *)object, at))
+        record_add_value(values, json_object_iter_key(at), json_integer_value(json_object_iter_value(at)));
+}
+
+static bool write_record(const Job *job, const json_t *summary)
+{
+    g_autoptr(Record) record = record_new();
+    record->stencil_fingerprint = g_strdup(fingerprint(job->arena, job->stencil->text));
+    record->strategy_fingerprint = g_strdup(fingerprint(job->arena, job->kernel->strategy->text));
+    record->machine_fingerprint = g_strdup(job->machine.fingerprint);
+    record->stencil = g_strdup(job->stencil->name);
+    record->arch = g_strdup(job->kernel->target->name);
+    record->strategy = g_strdup(job->kernel->strategy->name);
+    record->register_block = g_strdup(string_at(summary, "register_block"));
+    record->threads = job->problem.threads;
+    copy_values(record->sizes, json_object_get(summary, "sizes"));
+    copy_values(record->config, json_object_get(summary, "config"));
+    record->gpoints_per_s = number_at(summary, "gpoints_per_s");
+    record->gflops = number_at(summary, "gflops");
+    record->default_gpoints_per_s = number_at(summary, "default_gpoints_per_s");
+    GError *error = NULL;
+    return record_write(record, arena_printf(job->arena, "%s/" RECORD_FILE, job_folder(job)), &error) ||
+           report_gerror(job->diag, error);
+}
+
+static const GPtrArray *folder_files(const Job *job)
+{
+    return generate_files(&(GPtrArray){(void **)&job->kernel, 1}, &job->output);
+}
+
+static bool deliver(const Tuning *tuning, const SearchOutcome *outcome)
+{
+    Job *job = tuning->job;
+    memcpy(job->kernel->config, outcome->winner, sizeof job->kernel->config);
+    json_t *summary = describe_job(job);
+    add_timing(summary, job, job->problem.steps, outcome->cost * (double)job->problem.steps);
+    json_object_update_new(summary,
+                           json_pack("{ss s{} ss si si so sf}", "validation", "ok", "results", "method",
+                                     tuning->settings.method->name, "trials", outcome->trials, "failed_trials",
+                                     outcome->failed_trials, "default_gpoints_per_s",
+                                     json_number(rate(job, outcome->start_cost)), "tuning_seconds", outcome->seconds));
+    if (outcome->failed_trials)
+        report_warning(job->diag, NOWHERE, "%d trials failed; the first: %s", outcome->failed_trials,
+                       outcome->first_failure);
+    if (!write_folder(job_folder(job), folder_files(job), job->diag) || !write_record(job, summary))
+        return false;
+    if (job->options->json) {
+        print_json(summary);
+        return true;
+    }
+    print_summary(job->arena, summary);
+    printf("search      %s, %d trials in %.1f s%s; untuned, %.4g GPoints/s\n", tuning->settings.method->name,
+           outcome->trials, outcome->seconds, outcome->interrupted ? " (interrupted)" : "",
+           number_at(summary, "default_gpoints_per_s"));
+    printf("kernel in   %s/%s\n", job_folder(job), job->output.kernel_file);
+    return true;
+}
+
+static int tune(const Options *options, Diagnostics *diag)
+{
+    Job job;
+    Tuning tuning = {.job = &job};
+    if (!read_settings(options, &tuning.settings, diag))
+        return EXIT_USAGE;
+    if (!job_open(&job, options, NULL, diag) || !job_settle(&job, true) ||
+        !check_folder(job_folder(&job), folder_files(&job), diag))
+        return job_failure(&job);
+    if (job_points(&job) * (double)job.problem.steps == 0)
+        return !report_error(diag, NOWHERE, "there is nothing to tune: the domain is empty, or there are no steps");
+    tuning.settings.stop = catch_interrupts();
+    tuning.settings.journal = open_journal(&job);
+    g_auto(SearchOutcome) outcome = {0};
+    bool done = tuning.settings.journal && search(&tuning, &outcome) && deliver(&tuning, &outcome);
+    GError *error = NULL;
+    return (journal_close(tuning.settings.journal, &error) || report_gerror(diag, error)) && done ? EXIT_SUCCESS
+                                                                                                  : EXIT_FAILURE;
+}
+
+int command_tune(int argc, char **argv)
+{
+    return with_options(FOR_TUNE, argc, argv, tune);
+}

@@ -1,0 +1,253 @@
+/* Sizes, params and tuning values. */
+#include "cli/job.h"
+
+#include "dsl/ir/print.h"
+#include "dsl/suggest.h"
+#include "runtime/patus_box.h"
+
+#include <math.h>
+#include <string.h>
+
+static const double LARGEST = 0x1p44; /* as in the runtime */
+enum { STEPS_IF_ENDLESS = 1000 };
+
+static const char *param_name(const Stencil *stencil, int index)
+{
+    return expr_text(stencil, expr_leaf(stencil->pool, OP_PARAM, param_at(stencil, index)->type, index));
+}
+
+static bool read_whole(Job *job, const char *name, const char *text, gint64 least, gint64 most, gint64 *value)
+{
+    return g_ascii_string_to_signed(text, 10, least, most, value, NULL) ||
+           report_error(job->diag, NOWHERE, "'%s' takes a whole number from %ld to %ld, not '%s'", name, (long)least,
+                        (long)most, text);
+}
+
+static bool read_params(Job *job, const char *name, const char *text, int first, int count)
+{
+    g_auto(GStrv) numbers = g_strsplit(text, ",", -1);
+    if ((int)g_strv_length(numbers) != count)
+        return report_error(job->diag, NOWHERE, "'%s' takes %d number%s, not '%s'", name, count,
+                            count > 1 ? "s with commas between" : "", text);
+    for (int i = 0; i < count; i++) {
+        char *end;
+        double value = g_ascii_strtod(numbers[i], &end);
+        value = param_at(job->stencil, first)->type == TYPE_FLOAT ? (float)value : value;
+        if (end == numbers[i] || *end || !isfinite(value))
+            return report_error(job->diag, NOWHERE, "'%s' takes a finite number, not '%s'", name, numbers[i]);
+        job->params[first + i] = value;
+        job->given[first + i] = true;
+    }
+    return true;
+}
+
+static bool read_tuning_value(Job *job, int index, const char *text)
+{
+    Kernel *kernel = job->kernel;
+    int extra = index - config_index(kernel, 0);
+    gint64 value = 0, most = extra == CONFIG_UNROLL     ? kernel->blocks->len - 1
+                             : extra == CONFIG_GROUPING ? GROUPINGS - 1
+                                                        : G_MAXINT;
+    gint64 least = 0;
+    for (const Loop *loop = kernel->nest; loop && extra < 0; loop = loop->body) {
+        const Expr *tunable = expr_leaf(job->stencil->pool, OP_TUNABLE, TYPE_EXACT, index);
+        least |= loop->step == tunable || loop->chunk == tunable || loop->threads == tunable;
+        for (int axis = 0; axis < MAX_AXES; axis++)
+            least |= loop->size[axis] == tunable;
+    }
+    job->problem.pinned[index] = read_whole(job, config_name(kernel, index), text, least, most, &value);
+    kernel->config[index] = (int)value;
+    return job->problem.pinned[index];
+}
+
+/* A size or param hides a tuning parameter of the same name. */
+static bool read_assignment(Job *job, const char *name, const char *text)
+{
+    const Stencil *stencil = job->stencil;
+    GPtrArray *names = arena_list(job->arena);
+    for (guint i = 0; i < stencil->sizes->len; i++) {
+        APPEND(names, AT(stencil->sizes, i));
+        if (strcmp(name, AT(stencil->sizes, i)) == 0)
+            return (job->sized[i] = read_whole(job, name, text, -(gint64)LARGEST, (gint64)LARGEST, &job->sizes[i]));
+    }
+    EACH (const Argument, param, stencil->params) {
+        APPEND(names, param->name);
+        if (strcmp(name, param->name) == 0)
+            return read_params(job, name, text, param->first, param->shape.count);
+        for (int i = param->first; strchr(name, '[') && i < param->first + param->shape.count; i++)
+            if (strcmp(name, param_name(stencil, i)) == 0)
+                return read_params(job, name, text, i, 1);
+    }
+    for (int i = 0; i < config_length(job->kernel); i++) {
+        APPEND(names, config_name(job->kernel, i));
+        if (strcmp(name, config_name(job->kernel, i)) == 0)
+            return read_tuning_value(job, i, text);
+    }
+    job->misused = true;
+    return report_error(job->diag, NOWHERE, "'%s' is not a size, a param or a tuning parameter of '%s'%s", name,
+                        stencil->name, suggest_hint(job->arena, name, names));
+}
+
+bool read_assignments(Job *job)
+{
+    const Stencil *stencil = job->stencil;
+    job->sizes = typical_sizes(stencil);
+    job->sized = arena_alloc(job->arena, stencil->sizes->len * sizeof *job->sized);
+    job->params = arena_alloc(job->arena, stencil->param_count * sizeof *job->params);
+    job->given = arena_alloc(job->arena, stencil->param_count * sizeof *job->given);
+    EACH (const char, word, job->options->assignments) {
+        const char *equals = strchr(word, '=');
+        if (!read_assignment(job, arena_printf(job->arena, "%.*s", (int)(equals - word), word), equals + 1))
+            return false;
+    }
+    return true;
+}
+
+static double value_of(const Job *job, const Expr *expr)
+{
+    return evaluate(expr, &(Values){job->sizes, job->params, NULL});
+}
+
+double job_length(const Job *job, const Region *region, int axis)
+{
+    return value_of(job, region->high[axis]) - value_of(job, region->low[axis]) + 1;
+}
+
+static double volume(const Job *job, const Region *region)
+{
+    double cells = 1;
+    for (int axis = 0; axis < job->stencil->axes; axis++)
+        cells *= fmax(job_length(job, region, axis), 0);
+    return cells;
+}
+
+double job_points(const Job *job)
+{
+    return volume(job, &job->stencil->domain);
+}
+
+/* A record's sizes are what a generated folder is specialised for, unless the command line has others. */
+static bool complete_sizes(Job *job, bool need_sizes, bool *complete)
+{
+    const GPtrArray *names = job->stencil->sizes;
+    GString *missing = arena_string(job->arena);
+    for (guint i = 0; i < names->len; i++) {
+        const NamedValue *tuned = job->record ? record_find_value(job->record->sizes, AT(names, i)) : NULL;
+        const Expr *size = expr_leaf(job->stencil->pool, OP_SIZE, TYPE_EXACT, i);
+        if (!job->sized[i] && job->stencil->steps == size && job->options->steps >= 0)
+            job->sizes[i] = job->options->steps;
+        else if (!job->sized[i] && tuned && !need_sizes)
+            job->sizes[i] = CLAMP(tuned->value, -(gint64)LARGEST, (gint64)LARGEST);
+        else if (!job->sized[i])
+            g_string_append_printf(missing, " %s=N", (char *)AT(names, i));
+    }
+    *complete = !missing->len;
+    return *complete || !need_sizes || report_error(job->diag, NOWHERE, "sizes are missing; add%s", missing->str);
+}
+
+static bool check_region(Job *job, const Region *region, const char *what)
+{
+    for (int axis = 0; axis < job->stencil->axes; axis++) {
+        double low = value_of(job, region->low[axis]), length = job_length(job, region, axis);
+        if (!(fabs(low) + fabs(length) < LARGEST) || !(volume(job, region) < LARGEST))
+            return report_error(job->diag, NOWHERE, "with these sizes, %s is too large: the limit is 2^44 cells", what);
+        if (length < 0)
+            return report_error(job->diag, NOWHERE,
+                                "with these sizes, %s has a negative length along %c: %s .. %s is %.0f .. %.0f", what,
+                                AXIS_NAMES[axis], expr_text(job->stencil, region->low[axis]),
+                                expr_text(job->stencil, region->high[axis]), low, low + length - 1);
+    }
+    return true;
+}
+
+static bool lay_out_grids(Job *job, bool must_fit)
+{
+    const Stencil *stencil = job->stencil;
+    double bytes = 0;
+    job->kernel->pitches = arena_alloc(job->arena, stencil->grids->len * sizeof *job->kernel->pitches);
+    EACH (const Argument, grid, stencil->grids) {
+        if (!check_region(job, &grid->extents, arena_printf(job->arena, "the grid '%s'", grid->name)))
+            return false;
+        double bounds[2 * MAX_AXES] = {0};
+        for (int i = 0; i < 2 * stencil->axes; i++)
+            bounds[i] = value_of(job, (i % 2 ? grid->extents.high : grid->extents.low)[i / 2]);
+        int element_bytes = grid->type == TYPE_FLOAT ? sizeof(float) : sizeof(double);
+        patus_box extents = patus_box_of(stencil->axes, bounds);
+        patus_layout layout = patus_lay_out(&extents, element_bytes, true);
+        memcpy(job->kernel->pitches[grid->index], layout.pitch, sizeof layout.pitch);
+        for (int element = 0; element < grid->shape.count; element++)
+            bytes +=
+                (double)patus_span(&layout) * element_bytes * field_levels(field_at(stencil, grid->first + element));
+    }
+    return !must_fit || bytes <= (double)job->machine.memory_bytes ||
+           report_error(job->diag, NOWHERE,
+                        "with these sizes, the grids need %.1f GB, but this job has %.1f GB of memory", bytes / 1e9,
+                        (double)job->machine.memory_bytes / 1e9);
+}
+
+static bool has_unknown_param(const Job *job, const Expr *expr)
+{
+    g_autoptr(GPtrArray) nodes = walk_node(expr);
+    EACH (const Expr, node, nodes)
+        if (node->op == OP_PARAM && isnan(job->params[node->index]))
+            return true;
+    return false;
+}
+
+static bool check_requirements(Job *job)
+{
+    EACH (const Requirement, requirement, job->stencil->requirements)
+        if (job_points(job) > 0 && !has_unknown_param(job, requirement->violated) &&
+            value_of(job, requirement->violated))
+            return report_error(job->diag, requirement->where, "with these values, %s", requirement->message);
+    return true;
+}
+
+bool job_settle(Job *job, bool need_sizes)
+{
+    const Stencil *stencil = job->stencil;
+    const Options *options = job->options;
+    bool complete;
+    if (!complete_sizes(job, need_sizes, &complete))
+        return false;
+    EACH (const Argument, param, stencil->params)
+        for (int i = 0; i < param->shape.count; i++)
+            if (!job->given[param->first + i])
+                job->params[param->first + i] = param->defaults ? value_of(job, param->defaults[i]) : NAN;
+    double steps = options->steps >= 0 ? (double)options->steps : value_of(job, stencil->steps);
+    if (complete && !(steps >= 0 && steps <= ENDLESS_STEPS))
+        return report_error(job->diag, NOWHERE, "with these sizes, the step count is %g, not from 0 to %.0f", steps,
+                            ENDLESS_STEPS);
+    if (complete && !(lay_out_grids(job, need_sizes) && check_region(job, &stencil->domain, "the domain") &&
+                      check_requirements(job)))
+        return false;
+
+    Problem *problem = &job->problem;
+    problem->kernel = job->kernel;
+    problem->machine = &job->machine;
+    problem->sizes = job->sizes;
+    /* Made-up data may never converge. */
+    bool endless = steps == ENDLESS_STEPS && options->command != FOR_RUN;
+    problem->steps = endless || !(steps >= 0 && steps <= ENDLESS_STEPS) ? STEPS_IF_ENDLESS : (long)steps;
+    problem->threads = options->threads > 0 ? (int)options->threads : MIN(job->machine.default_threads, 1024);
+    job->space = problem_space(problem, job->diag);
+    if (job->space)
+        space_config(job->space, &job->space->start, job->kernel->config);
+    return job->space;
+}
+
+GPtrArray *harness_words(const Job *job, const char *program)
+{
+    Arena *arena = job->arena;
+    GPtrArray *words = arena_list(arena);
+    APPEND(words, program);
+    for (guint i = 0; i < job->stencil->sizes->len; i++)
+        APPEND(words, arena_printf(arena, "%ld", job->sizes[i]));
+    for (int i = 0; i < job->stencil->param_count; i++)
+        if (!isnan(job->params[i]))
+            APPEND(words, arena_printf(arena, "%s=%s", param_name(job->stencil, i),
+                                       number_text(arena, TYPE_DOUBLE, job->params[i])));
+    APPEND(words, arena_printf(arena, "--threads=%d", job->problem.threads));
+    APPEND(words, arena_printf(arena, "--steps=%ld", job->problem.steps));
+    return words;
+}

@@ -1,0 +1,10 @@
+/* Builds a kernel's harness in a scratch folder, for `run` and `tune`. */
+#pragma once
+
+#include "codegen/output.h"
+#include "tuner/child.h"
+
+/* Compiles with $CC and $CFLAGS, for the kernel's pitches only. Returns the program, which is deleted with the kernel's
+ * arena, or NULL after reporting what the compiler said. */
+const char *build_harness(const Kernel *kernel, const OutputOptions *options, int jobs, double time_limit,
+                          const volatile sig_atomic_t *stop, Diagnostics *diag);

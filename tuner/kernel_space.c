@@ -1,0 +1,217 @@
+#include "tuner/kernel_space.h"
+
+#include "dsl/ir/linear.h"
+#include "tuner/cache_model.h"
+
+#include <math.h>
+
+G_STATIC_ASSERT((int)MAX_CONFIG <= (int)SPACE_MAX_PARAMETERS);
+
+long *typical_sizes(const Stencil *stencil)
+{
+    static const long lengths[MAX_AXES][2] = {{1 << 26, 0}, {8192, 8192}, {1024, 512}, {128, 128}, {64, 32}, {32, 16}};
+    long *sizes = arena_alloc(stencil->pool->arena, stencil->sizes->len * sizeof *sizes);
+    for (guint i = 0; i < stencil->sizes->len; i++) {
+        const Expr *size = expr_leaf(stencil->pool, OP_SIZE, TYPE_EXACT, i);
+        sizes[i] = lengths[2][1];
+        for (int axis = stencil->axes; axis-- > 0;) {
+            Linear length = linear_of(domain_length(stencil, axis));
+            double factor = linear_factor(&length, size);
+            sizes[i] = factor < 0 ? 1 : factor > 0 ? lengths[stencil->axes - 1][axis > 0] : sizes[i];
+        }
+    }
+    return sizes;
+}
+
+static int whole(const Expr *expr, const Values *values)
+{
+    double value = evaluate(expr, values);
+    return isnan(value) ? 1 : (int)CLAMP(value, -G_MAXINT, G_MAXINT);
+}
+
+/* A range with too many values is thinned out evenly. A tunable whose ranges are all empty, as `4:4:g.size(2)` is on a
+ * thin domain, takes the last upper bound. */
+static void list_values(const Tunable *tunable, const Values *values, GArray *list)
+{
+    guint before = list->len;
+    int high = 1;
+    EACH (const ValueRange, range, tunable->ranges) {
+        long low = whole(range->low, values), step = MAX(whole(range->step, values), 1 + range->geometric);
+        high = whole(range->high, values);
+        if (!range->geometric)
+            step *= 1 + MAX(high - low, 0) / step / MAX_TUNABLE_VALUES;
+        for (long value = range->geometric ? MAX(low, 1) : low; value <= high;
+             value = range->geometric ? value * step : value + step)
+            g_array_append_val(list, (int){value});
+    }
+    for (int value = 1; !tunable->ranges->len && value <= 4096; value *= 2)
+        g_array_append_val(list, value);
+    if (list->len == before)
+        g_array_append_val(list, (int){MAX(high, 1)});
+}
+
+static int compare_ints(const void *a, const void *b)
+{
+    return (*(const int *)a > *(const int *)b) - (*(const int *)a < *(const int *)b);
+}
+
+static void sort_distinct(GArray *list)
+{
+    g_array_sort(list, compare_ints);
+    guint kept = 0;
+    for (guint i = 0; i < list->len; i++)
+        if (!kept || g_array_index(list, int, i) != g_array_index(list, int, kept - 1))
+            g_array_index(list, int, kept++) = g_array_index(list, int, i);
+    g_array_set_size(list, kept);
+}
+
+static bool mentions_tunables(const Tunable *tunable)
+{
+    g_autoptr(GPtrArray) nodes = g_ptr_array_new();
+    g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
+    EACH (const ValueRange, range, tunable->ranges)
+        for (int i = 0; i < 3; i++)
+            walk_unknown((const Expr *[]){range->low, range->step, range->high}[i], known, nodes);
+    EACH (const Expr, node, nodes)
+        if (node->op == OP_TUNABLE)
+            return true;
+    return false;
+}
+
+typedef struct {
+    const Problem *problem;
+    bool dependent[MAX_CONFIG];
+} Rules;
+
+static bool allowed(const int *config, void *data)
+{
+    const Rules *rules = data;
+    const Problem *problem = rules->problem;
+    const Strategy *strategy = problem->kernel->strategy;
+    long tunables[MAX_CONFIG];
+    for (int i = 0; i < config_length(problem->kernel); i++)
+        tunables[i] = config[i];
+    const Values values = {problem->sizes, NULL, tunables};
+    EACH (const Expr, constraint, strategy->constraints)
+        if (!evaluate(constraint, &values))
+            return false;
+    for (guint i = 0; i < strategy->tunables->len; i++) {
+        if (!rules->dependent[i] || problem->pinned[i])
+            continue;
+        g_autoptr(GArray) list = g_array_new(false, false, sizeof(int));
+        list_values(AT(strategy->tunables, i), &values, list);
+        g_array_sort(list, compare_ints);
+        if (!g_array_binary_search(list, &config[i], compare_ints, NULL))
+            return false;
+    }
+    return true;
+}
+
+/* Values past the end of the run or of the domain all do the same, so only the first of them stays. */
+static void drop_excess(const Problem *problem, int index, GArray *list)
+{
+    long limit = tunable_limit(problem, index);
+    guint kept = 1;
+    while (kept < list->len && g_array_index(list, int, kept - 1) < limit)
+        kept++;
+    g_array_set_size(list, kept);
+}
+
+/* A range that depends on earlier tunables is the union over their values, which `allowed` narrows again. */
+static void list_tunable(const Rules *rules, const Space *space, int index, GArray *list)
+{
+    const Problem *problem = rules->problem;
+    long tunables[MAX_CONFIG] = {0};
+    for (int turn = 0, turns = 1; turn < turns; turn++) {
+        for (int i = 0; i < index && rules->dependent[index]; i++) {
+            const Parameter *earlier = &space->parameters[i];
+            turns = CLAMP(earlier->count, turns, 64);
+            tunables[i] = earlier->values[MAX(earlier->count - 1 - turn * (1 + earlier->count / 64), 0)];
+        }
+        list_values(AT(problem->kernel->strategy->tunables, index), &(Values){problem->sizes, NULL, tunables}, list);
+        sort_distinct(list);
+    }
+    if (!rules->dependent[index] && !problem->kernel->strategy->constraints->len)
+        drop_excess(problem, index, list);
+}
+
+static void list_choices(const Kernel *kernel, int index, GArray *list)
+{
+    bool unroll = index == config_index(kernel, CONFIG_UNROLL);
+    for (int i = 0; i < (unroll ? (int)kernel->blocks->len : GROUPINGS); i++)
+        if (unroll || i == GROUPING_WRITTEN || kernel->forms[i] != kernel->forms[GROUPING_WRITTEN])
+            g_array_append_val(list, i);
+}
+
+static double cost_at(const Space *space, const CacheModel *model, const Point *point)
+{
+    int config[SPACE_MAX_PARAMETERS];
+    space_config(space, point, config);
+    return space_allows(space, point) ? cache_model_cost(model, config) : INFINITY;
+}
+
+/* Counts through the space from its first point, as far as is quick. */
+static bool find_valid_point(Space *space)
+{
+    int axes[SPACE_MAX_PARAMETERS];
+    for (int i = 0; i < space->count; i++)
+        axes[i] = i;
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    Point counted = {{0}};
+    for (int tries = 0; tries < 100000 && !space_allows(space, &space->start); tries++) {
+        space->start = counted;
+        if (tries % 2 == 0 && !space_allows(space, &counted) && !space_advance(space, axes, space->count, &counted))
+            return false;
+        for (int i = 0; i < space->count && tries % 2; i++)
+            space->start.at[i] = g_rand_int_range(random, 0, space->parameters[i].count);
+    }
+    return space_allows(space, &space->start);
+}
+
+/* Descends one parameter at a time, looking at no more than a few dozen of its values. */
+static void choose_start(Space *space, const CacheModel *model)
+{
+    double best = cost_at(space, model, &space->start);
+    for (bool improved = true; improved;) {
+        improved = false;
+        for (int i = space->count; i-- > 0;) {
+            Point point = space->start;
+            for (point.at[i] = 0; point.at[i] < space->parameters[i].count; point.at[i] += 1 + point.at[i] / 16) {
+                double cost = cost_at(space, model, &point);
+                if (cost < best * 0.9999) {
+                    best = cost;
+                    space->start = point;
+                    improved = true;
+                }
+            }
+        }
+    }
+}
+
+Space *problem_space(const Problem *problem, Diagnostics *diag)
+{
+    const Kernel *kernel = problem->kernel;
+    const Strategy *strategy = kernel->strategy;
+    Rules *rules = COPY(diag->arena, (&(Rules){problem, {false}}));
+    Space *space = arena_own(diag->arena, space_new(allowed, rules), (GDestroyNotify)space_free);
+    for (int i = 0; i < config_length(kernel); i++) {
+        g_autoptr(GArray) list = g_array_new(false, false, sizeof(int));
+        bool tunable = i < (int)strategy->tunables->len;
+        rules->dependent[i] = tunable && mentions_tunables(AT(strategy->tunables, i));
+        if (problem->pinned[i])
+            g_array_append_val(list, kernel->config[i]);
+        else if (tunable)
+            list_tunable(rules, space, i, list);
+        else
+            list_choices(kernel, i, list);
+        const int *values = &g_array_index(list, int, 0);
+        space_add(space, config_name(kernel, i), values, list->len, values[tunable ? list->len / 2 : 0]);
+    }
+    if (!find_valid_point(space)) {
+        report_error(diag, (Location){strategy->text.source, strategy->text.start, strategy->text.start + 8},
+                     "no values of this strategy's parameters meet its 'require' constraints");
+        return NULL;
+    }
+    choose_start(space, cache_model_new(problem));
+    return space;
+}

@@ -1,0 +1,22 @@
+/* A kernel's tuning parameters as a search space, and the cache model that picks its start. */
+#pragma once
+
+#include "codegen/kernel.h"
+#include "tuner/machine.h"
+#include "tuner/search/space.h"
+
+/* A kernel with what it is to be run on. */
+typedef struct {
+    const Kernel *kernel;
+    const Machine *machine;
+    const long *sizes;
+    long steps;
+    int threads;
+    bool pinned[MAX_CONFIG]; /* these keep their values from the kernel's config */
+} Problem;
+
+/* The space of a problem, which must outlive it. It starts at the cache model's choice. Returns NULL after reporting
+ * that the strategy's constraints leave nothing. */
+Space *problem_space(const Problem *problem, Diagnostics *diag);
+/* Sizes that stand for a large run, for when the real ones are not known. */
+long *typical_sizes(const Stencil *stencil);

@@ -1,0 +1,79 @@
+#include "tuner/kernel_trials.h"
+
+#include "tuner/cache_model.h"
+
+#include <math.h>
+
+static const double SECONDS_FOR_A_FINALIST = 1;
+
+/* Doubling, so that few different references are needed. */
+long steps_to_validate(const Problem *problem, const int *config)
+{
+    const Stencil *stencil = problem->kernel->stencil;
+    long steps = 6,
+         needed = MAX(config_depth(problem, config), stencil->go_on ? MIN(stencil->check_every, 100) : 0) + 1;
+    while (steps < needed)
+        steps *= 2;
+    return MIN(steps, problem->steps);
+}
+
+/* Returns what follows "ok" in the reply. */
+static char *request(const KernelTrials *trials, const char *verb, long steps, const int *config, double time_limit,
+                     GError **error)
+{
+    g_autoptr(GString) text = g_string_new(verb);
+    g_string_append_printf(text, " %ld", steps);
+    for (int i = 0; i < config_length(trials->problem->kernel); i++)
+        g_string_append_printf(text, " %d", config[i]);
+    g_autofree char *reply = child_server_request(trials->server, text->str, time_limit, error);
+    if (reply && !g_str_has_prefix(reply, "ok"))
+        g_set_error(error, CHILD_ERROR, CHILD_ERROR_FAILED, "%s %s", *verb == 'c' ? "validation" : "the run", reply);
+    return reply && g_str_has_prefix(reply, "ok") ? g_strdup(reply + 2) : NULL;
+}
+
+static bool time_steps(KernelTrials *trials, const int *config, long steps, double time_limit, double *cost,
+                       GError **error)
+{
+    g_autofree char *reply = request(trials, "time", steps, config, time_limit, error);
+    if (!reply)
+        return false;
+    char *rest;
+    double seconds = g_ascii_strtod(reply, &rest);
+    *cost = seconds / g_ascii_strtod(rest, NULL);
+    trials->seconds_per_step = trials->seconds_per_step ? MIN(trials->seconds_per_step, *cost) : *cost;
+    return true;
+}
+
+/* One pass stands for the run. It has the run's mean depth, so that a depth which leaves a short last pass pays for it.
+ */
+static bool measure(const int *config, double time_limit, G_GNUC_UNUSED double best, double *cost, void *data,
+                    GError **error)
+{
+    KernelTrials *trials = data;
+    long steps = trials->problem->steps, depth = config_depth(trials->problem, config);
+    long mean = lround((double)steps / ceil((double)steps / (double)depth));
+    return time_steps(trials, config, MIN(steps, depth >= 3 ? mean : 4), time_limit, cost, error);
+}
+
+static bool measure_final(const int *config, double time_limit, double *cost, void *data, GError **error)
+{
+    KernelTrials *trials = data;
+    long depth = config_depth(trials->problem, config);
+    double passes =
+        trials->seconds_per_step ? ceil(SECONDS_FOR_A_FINALIST / trials->seconds_per_step / (double)depth) : 1;
+    return time_steps(trials, config, (long)MIN((double)trials->problem->steps, passes * (double)depth), time_limit,
+                      cost, error);
+}
+
+static bool validate(const int *config, double time_limit, void *data, GError **error)
+{
+    const KernelTrials *trials = data;
+    g_autofree char *reply =
+        request(trials, "check", steps_to_validate(trials->problem, config), config, time_limit, error);
+    return reply;
+}
+
+SearchCallbacks kernel_callbacks(KernelTrials *trials)
+{
+    return (SearchCallbacks){.measure = measure, .validate = validate, .measure_final = measure_final, .data = trials};
+}

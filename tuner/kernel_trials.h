@@ -1,0 +1,18 @@
+/* Trials of a kernel: requests to its harness, which keeps the grids allocated in a child process. */
+#pragma once
+
+#include "tuner/child.h"
+#include "tuner/kernel_space.h"
+#include "tuner/search/driver.h"
+
+typedef struct {
+    const Problem *problem;
+    ChildServer *server;
+    double seconds_per_step; /* of the fastest trial so far, or 0 */
+} KernelTrials;
+
+/* The search's callbacks, but for `progress`. Their data starts with a KernelTrials; a cost is seconds for each step.
+ */
+SearchCallbacks kernel_callbacks(KernelTrials *trials);
+/* The steps that validating a config covers: a whole time tile, and the start of the next. */
+long steps_to_validate(const Problem *problem, const int *config);
