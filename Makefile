@@ -4,10 +4,13 @@ BINARY ?= patus
 CFLAGS ?= -O2 -g
 PACKAGES = glib-2.0 jansson hwloc nlopt
 PYTHON = .venv/bin/python
+JOBS := $(shell nproc)
+MAKEFLAGS += $(if $(filter 0,$(MAKELEVEL)),-j$(JOBS)) --no-print-directory
 
-FLAGS := -std=c11 -D_GNU_SOURCE -Wall -Wextra -Wno-missing-field-initializers -I. -I$(BUILD) \
-         $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null)) $(if $(WERROR),-Werror)
-LIBRARIES := $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) -lm
+# Not `:=`, because `make deps` may install the libraries after this file is read.
+FLAGS = -std=c11 -D_GNU_SOURCE -Wall -Wextra -Wno-missing-field-initializers -I. -I$(BUILD) \
+         $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES))) $(if $(WERROR),-Werror)
+LIBRARIES = $(shell pkg-config --libs $(PACKAGES)) -lm
 
 LIBRARY_SOURCES := $(sort $(shell find dsl codegen tuner -name '*.c'))
 CLI_SOURCES := $(wildcard cli/*.c) runtime/harness/npy.c
@@ -17,7 +20,7 @@ LIBRARY_OBJECTS := $(LIBRARY_SOURCES:%.c=$(BUILD)/%.o) $(GENERATED)
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 C_FILES = $(shell find dsl codegen tuner cli runtime tests examples bench -name '*.[ch]' -not -path '*/out/*')
 
-.PHONY: help deps test unit-tests sanitized lint format bench demo clean
+.PHONY: help deps test unit-tests sanitized lint format bench bench-features demo clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -47,3 +50,64 @@ $(UNIT_TESTS): %: %.o $(LIBRARY_OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
 
 -include $(shell find $(BUILD) -name '*.d' 2>/dev/null)
+
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+DEBIAN_PACKAGES = build-essential pkg-config flex bison libglib2.0-dev libjansson-dev libhwloc-dev libnlopt-dev \
+                  python3-venv gfortran clang libomp-dev clang-format clang-tidy ccache
+
+help: ## list the targets
+	@sed -n 's/^\([^ :]*\):.*## /\1\t/p' Makefile | sed 's/$$(BINARY)/patus/' | expand -t 24
+
+deps: ## install what building and testing need, on Debian or Ubuntu
+	@missing=$$(for package in $(DEBIAN_PACKAGES); do \
+	    dpkg-query -W -f '$${Status}' $$package 2>/dev/null | grep -q 'ok installed' || echo $$package; done); \
+	[ -z "$$missing" ] || { $(SUDO) apt-get update && $(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y $$missing; }
+
+$(BUILD)/parser.c $(BUILD)/scanner.c .venv/ready: | $(filter deps,$(MAKECMDGOALS))
+
+.venv/ready: tests/requirements.txt
+	python3 -m venv .venv
+	.venv/bin/pip install --quiet -r $<
+	touch $@
+
+unit-tests: $(BINARY) $(UNIT_TESTS)
+
+sanitized: | $(filter deps,$(MAKECMDGOALS)) ## build build/sanitized/patus and the unit tests under ASan and UBSan
+	$(MAKE) BUILD=build/sanitized BINARY=build/sanitized/patus unit-tests \
+	    CFLAGS='-O1 -g -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all'
+
+test: $(BINARY) sanitized .venv/ready ## run the tests, on the sanitized compiler; ARGS go to pytest
+	MAKEFLAGS= PATUS='$(CURDIR)/build/sanitized/patus' $(PYTHON) -m pytest -q -n auto $(ARGS)
+
+# The runtime's headers are linted as part of a kernel that uses all of them.
+lint: $(BINARY) .venv/ready ## check formatting, and run clang-tidy, ruff and mypy
+	clang-format --dry-run --Werror $(C_FILES)
+	./$(BINARY) stencils/wave13.stc --arch=avx2 --unroll=1 --outdir=$(BUILD)/lint/runtime
+	./$(BINARY) examples/ripple/ripple.stc --outdir=$(BUILD)/lint/examples
+	./$(BINARY) tests/callers/wave.stc --outdir=$(BUILD)/lint/tests
+	printf '%s\n' $(filter %.c,$(C_FILES)) $(BUILD)/lint/runtime/harness/table.c | \
+	    xargs -P $(JOBS) -I{} sh -c 'clang-tidy --quiet $$0 -- $(FLAGS) -fopenmp -I$(BUILD)/lint/$${0%%/*}' {} 2>&1 | \
+	    { ! grep -v 'warnings\? generated'; }
+	.venv/bin/ruff check
+	.venv/bin/ruff format --check
+	.venv/bin/mypy bench
+
+format: .venv/ready ## format all C and Python
+	clang-format -i $(C_FILES)
+	.venv/bin/ruff format
+
+demo: $(BINARY) ## tune the 3D wave stencil for a minute; print plain, default and tuned speed
+	python3 bench/demo.py
+
+bench: $(BINARY) ## tune the headline suite and time it beside a plain loop; YARDSTICK=file.c adds hand-written kernels
+	python3 bench/suite.py $(if $(YARDSTICK),--yardstick '$(YARDSTICK)') $(ARGS)
+
+bench-features: $(BINARY) ## time boundaries, periodic axes, FDTD, the original's interface, and the commands themselves
+	python3 bench/features.py $(ARGS)
+
+compile_commands.json: Makefile $(LIBRARY_SOURCES) $(CLI_SOURCES) ## write the compilation database for editors
+	printf '{"directory": "$(CURDIR)", "file": "%s", "command": "cc $(FLAGS) -c %s"}\n' \
+	    $(foreach file,$(LIBRARY_SOURCES) $(CLI_SOURCES),$(file) $(file)) | paste -sd, | sed 's/.*/[&]/' > $@
+
+clean: ## remove all that was built
+	rm -rf $(BUILD) $(BINARY) compile_commands.json

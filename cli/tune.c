@@ -21,7 +21,7 @@ static bool read_settings(const Options *options, SearchSettings *settings, Diag
 {
     GError *error = NULL;
     *settings = (SearchSettings){method_find(options->method ? options->method : "auto"), .start_time = clock_now(),
-                                 .seed = options->seed < 0 ? 1 : (guint32)options->seed};
+                                 .seed = options->seed < 0 ? 0 : (guint32)options->seed};
     if (!budget_parse(options->budget ? options->budget : "60s", &settings->budget, &error))
         return report_gerror(diag, error);
     if (settings->method)

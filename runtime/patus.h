@@ -4,6 +4,12 @@
 
 #include <stddef.h>
 
+#ifdef __GNUC__
+#define PATUS_MAY_BE_UNUSED __attribute__((unused))
+#else
+#define PATUS_MAY_BE_UNUSED
+#endif
+
 enum { PATUS_MAX_AXES = 6 };
 
 /* After any status but PATUS_OK, the caller's arrays are as they were. */

@@ -130,6 +130,7 @@ static void emit_index_function(const Emitter *emitter, Writer *out)
         list_add(terms, " + ", "(%c - layout->low[%d]) * layout->pitch[%d]", AXIS_NAMES[axis], axis, axis);
     }
     comment(out, "A cell's index in any level of a grid, for a layout whose pitches are filled in.");
+    line(out, "PATUS_MAY_BE_UNUSED");
     line(out, "static inline long %s_index(const patus_layout *layout, %s)", interface_prefix(emitter->stencil),
          parameters->str);
     line(out, "{");

@@ -36,6 +36,16 @@ static const Expr *unknown_function(Checker *checker, const Node *call)
     return NULL;
 }
 
+/* The original's flux limiter: clamp0if(value, test) is `test > 0 ? 0 : value`. */
+static const Expr *lower_limiter(Checker *checker, const Node *tuple)
+{
+    const Expr *value = lower(checker, CHILD(tuple, 0)), *test = lower(checker, CHILD(tuple, 1));
+    const Expr *zero = expr_number(checker->pool, 0);
+    if (!value || !test)
+        return NULL;
+    return expr_ternary(checker->pool, OP_SELECT, expr_binary(checker->pool, OP_LESS, zero, test), zero, value);
+}
+
 const Expr *lower_call(Checker *checker, const Node *node)
 {
     const Node *tuple = CHILD(node, 0);
@@ -43,6 +53,8 @@ const Expr *lower_call(Checker *checker, const Node *node)
     const Function *function = function_named(node->text);
     if (!function && (checker->context == IN_STEP || checker->context == IN_INITIAL))
         function = users_function(checker, node, count);
+    if (!function && node_is(node, "clamp0if") && count == 2)
+        return lower_limiter(checker, tuple);
     if (!function)
         return unknown_function(checker, node);
     bool variadic = (node_is(node, "min") || node_is(node, "max")) && count > 2;

@@ -1,0 +1,104 @@
+"""What the benchmarks share: running patus, building C, and timing rivals in alternation."""
+
+import json
+import os
+import re
+import statistics
+import subprocess
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parent.parent
+WORK = ROOT / "build" / "bench"
+ROUNDS = 5
+
+Timer = Callable[[], float]
+"""Runs something once, and returns its GPoints/s."""
+
+
+@dataclass(frozen=True)
+class Case:
+    """A stencil at a size; every axis has `length` points."""
+
+    name: str
+    axes: int
+    length: int
+    steps: int
+    folder: Path = ROOT / "stencils"
+
+    @property
+    def words(self) -> list[str]:
+        """The stencil's file and sizes, as patus takes them."""
+        return [str(self.folder / f"{self.name}.stc"), *self.sizes]
+
+    @property
+    def sizes(self) -> list[str]:
+        return [*(f"n{axis}={self.length}" for axis in "xyz"[: self.axes]), f"--steps={self.steps}"]
+
+
+SUITE = [
+    Case("heat2d", 2, 8192, 100),
+    Case("heat3d", 3, 512, 40),
+    Case("wave13", 3, 512, 40),
+    Case("iso25", 3, 512, 40),
+    Case("box27", 3, 512, 40),
+    Case("uxx1", 3, 384, 1),
+]
+
+
+def output(*command: object) -> str:
+    """A program's standard output; its standard error is passed on."""
+    return subprocess.run([str(word) for word in command], check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def number_after(label: str, text: str) -> float:
+    match = re.search(rf"{label}\s*(\S+)", text)
+    if not match:
+        raise SystemExit(f"no '{label}' in:\n{text}")
+    return float(match[1])
+
+
+def compile_c(program: Path, *words: object) -> Path:
+    program.parent.mkdir(parents=True, exist_ok=True)
+    output(os.environ.get("CC", "cc"), "-fopenmp", *words, "-o", program, "-lm")
+    return program
+
+
+def harness_timer(case: Case, folder: Path) -> Timer:
+    """Builds a folder's `bench`, checks that it validates, and times it."""
+    output("make", "-C", folder, "bench")
+    output(folder / "bench", *case.sizes)
+    return lambda: number_after("Rate:", output(folder / "bench", *case.sizes, "--no-validate"))
+
+
+def default_timer(case: Case) -> Timer:
+    folder = WORK / f"{case.name}-default"
+    output(ROOT / "patus", *case.words, "--outdir", folder)
+    return harness_timer(case, folder)
+
+
+def tune(case: Case, budget: str, label: str = "tuned", *options: str) -> tuple[Path, dict[str, Any]]:
+    folder = WORK / f"{case.name}-{label}"
+    report = output(ROOT / "patus", "tune", *case.words, "--budget", budget, "--outdir", folder, "--json", *options)
+    return folder, json.loads(report)
+
+
+def plain_timer(case: Case) -> Timer:
+    flags = ["-O3", "-march=native", f"-D{case.name.upper()}"]
+    program = compile_c(WORK / f"{case.name}-plain", *flags, ROOT / "bench" / "plain.c")
+    return lambda: float(output(program, case.length, case.steps))
+
+
+def alternate(timers: Mapping[str, Timer]) -> dict[str, float]:
+    """Each timer's median over rounds in which they take turns, so that all meet the same noise."""
+    rounds = [{name: timer() for name, timer in timers.items()} for _ in range(ROUNDS)]
+    return {name: statistics.median(rates[name] for rates in rounds) for name in timers}
+
+
+def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    lines = [header, *([f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in row] for row in rows)]
+    widths = [max(len(line[column]) for line in lines) for column in range(len(header))]
+    for line in (header, ["-" * width for width in widths], *lines[1:]):
+        print("| " + " | ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)) + " |", flush=True)
