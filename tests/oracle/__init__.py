@@ -7,3 +7,7 @@ compare      runs patus and the interpreter on the same input
 generator    random valid stencils
 schedules    random ways to run them
 """
+
+import pytest
+
+pytest.register_assert_rewrite("oracle.compare")

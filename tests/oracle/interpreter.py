@@ -152,6 +152,11 @@ class Interpreter:
         assert (inside | (evaluate(target.condition, scope) == 0)).all(), f"a write outside {target.name}"
         return cells, chosen
 
+    def is_clamp(self, rule):
+        """Whether a rule's condition reads a written grid, so that its cells are not known beforehand."""
+        reads = accesses(rule.target.condition, self.scope)
+        return any(access.name in self.grids and self.grids[access.name].written for access, _ in reads)
+
     def assign(self, statement, scope, rules=()):
         """Writes the target's cells, except those that one of `rules` names."""
         target, operator, node = statement
@@ -159,7 +164,7 @@ class Interpreter:
         buffer = grid.buffers[element][level]
         ruled = np.zeros(buffer.shape, bool)
         for rule in rules:
-            if self.locate(rule.target, self.scope)[:2] == (grid, element):
+            if self.locate(rule.target, self.scope)[:2] == (grid, element) and not self.is_clamp(rule):
                 cells, chosen = self.select(rule.target, self.region(rule.target, self.domain))
                 ruled[tuple(c[chosen] for c in cells)] = True
         cells, chosen = self.select(target, scope)

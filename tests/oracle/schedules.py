@@ -49,8 +49,8 @@ def schedule(random, folder, axis_count, strategy=None, may_tile_time=True):
     else:
         (folder / "nest.stg").write_text(nest(random, axes, may_tile_time and random.random() < 0.5))
         words = ["--strategy=nest.stg"]
-    factors = [1] * axis_count
-    for axis in random.choices(range(min(axis_count, 3)), k=random.randint(0, 2)):
+    factors = [1] * min(axis_count, 3)
+    for axis in random.choices(range(len(factors)), k=random.randint(0, 2)):
         factors[axis] += 1
-    unroll = ":".join(map(str, factors))
+    unroll = ":".join(map(str, factors + [1] * (axis_count == 1)))
     return [*words, f"--unroll={unroll}", f"grouping={random.randint(0, 2)}", f"--threads={random.randint(1, 4)}"]
