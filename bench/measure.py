@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import statistics
 import subprocess
 from collections.abc import Callable, Mapping, Sequence
@@ -62,7 +63,7 @@ def number_after(label: str, text: str) -> float:
 
 def compile_c(program: Path, *words: object) -> Path:
     program.parent.mkdir(parents=True, exist_ok=True)
-    output(os.environ.get("CC", "cc"), "-fopenmp", *words, "-o", program, "-lm")
+    output(*shlex.split(os.environ.get("CC", "cc")), "-fopenmp", *words, "-o", program, "-lm")
     return program
 
 

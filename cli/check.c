@@ -6,9 +6,9 @@
 #include <stdio.h>
 
 /* What a strategy is held against when no stencil is named. */
-static const char SAMPLE[] = "stencil sample (float grid u) { operation { u[x, y, z; t+1] =\n"
-                             "    u[x-1, y, z; t] + u[x+1, y, z; t] + u[x, y-1, z; t] + u[x, y+1, z; t] +\n"
-                             "    u[x, y, z-1; t] + u[x, y, z+1; t]; } }\n";
+static const char SAMPLE[] = "stencil sample (float grid u) { operation {\n"
+                             "u[x, y, z; t+1] = u[x-1, y-1, z-1; t] + u[x+1, y+1, z+1; t];\n"
+                             "} }\n";
 
 static void check_pair(const Options *options, const Source *source, Stencil *stencil, Diagnostics *diag)
 {

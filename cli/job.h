@@ -13,7 +13,8 @@ typedef struct {
     Stencil *stencil;
     Kernel *kernel;
     OutputOptions output;
-    const Record *record; /* that the config comes from, or NULL */
+    const Record *record;    /* that the config comes from, or NULL */
+    const Strategy *forgone; /* the default strategy, if the stencil forbids it */
     Machine machine;
     Problem problem;
     Space *space;

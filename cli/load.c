@@ -98,6 +98,7 @@ static bool choose_strategy(Job *job, const Record *record)
         return use_strategy(job, name, false, job->diag);
     if (use_strategy(job, default_strategies[0], true, diagnostics_new(job->arena)))
         return true;
+    job->forgone = job->kernel->strategy;
     APPEND(job->kernel->remarks, "no time tile is legal, so each step is a sweep of its own");
     return use_strategy(job, default_strategies[1], false, job->diag);
 }

@@ -83,6 +83,9 @@ static bool read_assignment(Job *job, const char *name, const char *text)
         if (strcmp(name, config_name(job->kernel, i)) == 0)
             return read_tuning_value(job, i, text);
     }
+    for (guint i = 0; job->forgone && i < job->forgone->tunables->len; i++)
+        if (strcmp(name, ((const Tunable *)AT(job->forgone->tunables, i))->name) == 0)
+            return true;
     job->misused = true;
     return report_error(job->diag, NOWHERE, "'%s' is not a size, a param or a tuning parameter of '%s'%s", name,
                         stencil->name, suggest_hint(job->arena, name, names));
@@ -194,12 +197,24 @@ static bool has_unknown_param(const Job *job, const Expr *expr)
     return false;
 }
 
+static const char *values_in(const Job *job, const Expr *expr)
+{
+    GString *text = arena_string(job->arena);
+    g_autoptr(GPtrArray) nodes = walk_node(expr);
+    EACH (const Expr, node, nodes)
+        if (node->op == OP_SIZE || node->op == OP_PARAM)
+            g_string_append_printf(text, " %s=%s", expr_text(job->stencil, node),
+                                   number_text(job->arena, node->type, value_of(job, node)));
+    return text->str;
+}
+
 static bool check_requirements(Job *job)
 {
     EACH (const Requirement, requirement, job->stencil->requirements)
         if (job_points(job) > 0 && !has_unknown_param(job, requirement->violated) &&
             value_of(job, requirement->violated))
-            return report_error(job->diag, requirement->where, "with these values, %s", requirement->message);
+            return report_error(job->diag, requirement->where, "with%s, %s", values_in(job, requirement->violated),
+                                requirement->message);
     return true;
 }
 

@@ -27,7 +27,7 @@ static Form *form_new(const Kernel *kernel, GPtrArray *stages, bool rotates)
     form->accesses = find_accesses(stencil, stages);
     form->dependences = find_dependences(stencil, stages, form->accesses);
     for (guint i = 0; i < stencil->fields->len; i++)
-        form->overwrites[i] = can_overwrite(stencil, stages, form->accesses, i);
+        form->overwrites[i] = overwrites_from(stencil, stages, form->accesses, i);
     find_skew(stencil, form, kernel_lanes(kernel));
     return form;
 }

@@ -14,7 +14,7 @@ typedef struct {
 typedef struct {
     GPtrArray *stages;
     GPtrArray *accesses, *dependences;
-    bool *overwrites; /* by field */
+    int *overwrites; /* by field: see overwrites_from */
     int lean[2][MAX_AXES];
     int (*phase)[2][MAX_AXES]; /* by stage */
 } Form;

@@ -34,12 +34,21 @@ static inline bool patus_take_layout(patus_layout *layout, const patus_box *exte
     return sound || patus_volume(extents) == 0;
 }
 
+static inline bool patus_can_overwrite(const patus_call *call, const patus_field *field)
+{
+    int least = call->form->overwrites[field - call->kernel->fields];
+    bool can = least > 0;
+    for (int axis = 0; axis < call->kernel->axes; axis++)
+        can &= patus_length(&call->plan->boxes[0], axis) >= least;
+    return can;
+}
+
 /* Whether the caller gave one array for a field's oldest and new levels. That is harmless where it can be overwritten.
  */
 static inline bool patus_shares_buffer(const patus_call *call, const patus_field *field)
 {
     void *const *levels = call->buffers + field->first_buffer;
-    return call->form->overwrites[field - call->kernel->fields] && levels[0] == levels[field->levels - 1];
+    return field->levels > 1 && levels[0] == levels[field->levels - 1] && patus_can_overwrite(call, field);
 }
 
 static inline bool patus_overlaps(const patus_call *call, const patus_field *field, int buffer)

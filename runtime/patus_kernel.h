@@ -46,7 +46,7 @@ typedef struct {
     int stage_count;
     const patus_stage *stages;
     int lean[2][PATUS_MAX_AXES];
-    const bool *overwrites; /* by field: the new level may replace the oldest */
+    const int *overwrites; /* by field: on a domain at least this long, the new level may replace the oldest; or 0 */
 } patus_form;
 
 /* Offsets are into the structs of the kernel's interface. */

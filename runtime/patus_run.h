@@ -35,7 +35,7 @@ static inline void patus_look_at_halos(patus_worker *worker, bool may_overwrite)
         for (int level = 0; field->written && level < field->levels && patus_volume(&share) > 0; level++)
             patus_wrap(call, field, call->buffers[field->first_buffer + level], &share, 0, 0);
         worker->may_overwrite[i] =
-            may_overwrite && call->form->overwrites[i] && patus_levels_agree(call, field, share, 0, 0);
+            may_overwrite && patus_can_overwrite(call, field) && patus_levels_agree(call, field, share, 0, 0);
     }
     patus_barrier(worker);
     for (int i = 0; i < call->kernel->field_count && may_overwrite; i++) {

@@ -178,8 +178,10 @@ static inline void patus_enter_column(patus_loop *loop)
 {
     long rest = loop->column, stride = 1;
     loop->before_count = 0;
-    for (int i = loop->worker->call.kernel->axes; i-- > 0;) {
-        int axis = loop->cut.order[i];
+    /* In the default order, the columns that run at once lie side by side along y rather than x, where a core's
+     * prefetcher would pull in the lines that the next is writing. */
+    for (int axes = loop->worker->call.kernel->axes, i = 0; i < axes; i++) {
+        int axis = loop->cut.order[loop->stream == loop->cut.order[0] ? i : axes - 1 - i];
         if (axis == loop->stream)
             continue;
         long index = rest % loop->count[axis], before = loop->column - stride;

@@ -60,11 +60,16 @@ PATUS_VECTOR_TYPES(patus_d, double, int64_t)
 #define PATUS_PRIMITIVES(V, T, load_first, store_first, fma, sqrt, floor)                 \
     PATUS_INLINE V V##_load_first(const T *at, long count)                                \
     {                                                                                     \
+        if (__builtin_constant_p(count) && count == 1) /* a face across x */              \
+            return (V){*at};                                                              \
         load_first;                                                                       \
     }                                                                                     \
     PATUS_INLINE void V##_store_first(T *at, V a, long count) /* NOLINT(*-parentheses) */ \
     {                                                                                     \
-        store_first;                                                                      \
+        if (__builtin_constant_p(count) && count == 1)                                    \
+            *at = a[0];                                                                   \
+        else                                                                              \
+            store_first;                                                                  \
     }                                                                                     \
     PATUS_INLINE V V##_fused(V a, V b, V c)                                               \
     {                                                                                     \

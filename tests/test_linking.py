@@ -97,7 +97,12 @@ def test_two_kernels_in_one_cplusplus_program(tmp_path):
         #include "twice.h"
         #include "thrice.h"
         #include <cstdio>
-        int main() { double u[2] = {1, 2}, *out; twice(&out, u, 1, 2); thrice(&out, u, 10, 2); std::printf("%g %g", u[0], out[1]); }
+        int main() {
+            double u[2] = {1, 2}, *out;
+            twice(&out, u, 1, 2);
+            thrice(&out, u, 10, 2);
+            std::printf("%g %g", u[0], out[1]);
+        }
     """
     assert link_and_run(project, "main.cpp", source, *STRICT, "twice.o", "thrice.o", compiler="c++") == ["60", "120"]
 
@@ -107,7 +112,9 @@ def test_order_of_the_original_signature(tmp_path):
                          float result r) {
         domainsize = (d0 .. d1, b0 .. e1);
         t_max = n;
-        operation { g[x, y; t+1; 0] = p[0] * g[x, y; t; 2]; g[x, y; t+1; 2] = g[x, y; t; 0]; h[x, y; t] = 1; r = sum(1); }
+        operation {
+            g[x, y; t+1; 0] = p[0] * g[x, y; t; 2]; g[x, y; t+1; 2] = g[x, y; t; 0]; h[x, y; t] = 1; r = sum(1);
+        }
     }"""
     header = (generate(tmp_path, text, "--strategy=cacheblocked", "--unroll=2") / "kernel.h").read_text()
     outs = "float **g_0_1_out, float **g_2_1_out, float **h_0_0_out, "

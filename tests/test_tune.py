@@ -24,7 +24,8 @@ def faulty_compiler(folder, statement):
     script = folder / "faulty-cc"
     script.write_text(
         f"""#!/bin/sh
-        case "$*" in *table.c\\ -o*) sed -i 's/(void)sizes, (void)config;/if (config[PATUS_TUNABLES] == 2) {{ {statement}; }}/' kernel.c;; esac
+        fault='s/(void)sizes, (void)config;/if (config[PATUS_TUNABLES] == 2) {statement};/'
+        case "$*" in *table.c\\ -o*) sed -i "$fault" kernel.c;; esac
         exec cc "$@"
         """
     )
@@ -96,7 +97,8 @@ def test_require_and_dependent_ranges_bound_the_space(tmp_path):
 
 def test_groupings_are_searched(tmp_path):
     (tmp_path / "two.stc").write_text(
-        "stencil two (float grid u, float grid v) { operation { sequence({ u[x; t+1] = u[x-1; t]; }, { v[x; t] += u[x; t+1]; }); } }"
+        "stencil two (float grid u, float grid v) {"
+        "    operation { sequence({ u[x; t+1] = u[x-1; t]; }, { v[x; t] += u[x; t+1]; }); } }"
     )
     patus("tune", "two.stc", "x_max=5000", "cb_x=512", "unroll=0", "--budget=10", cwd=tmp_path)
     assert sorted(trial["config"]["grouping"] for trial in journal(tmp_path)) == [0, 1]

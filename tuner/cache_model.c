@@ -7,7 +7,9 @@
 
 /* Bytes that one core gets in a cycle from each level. The figure for memory is that of a full node, not of a lone
  * core. */
-static const double FROM_L2 = 40, FROM_L3 = 16, FROM_MEMORY = 3;
+static const double FROM_L2 = 40, FROM_L3 = 16, FROM_MEMORY = 4;
+/* Where a tile has only part of each row, the prefetcher must find the row anew, and then runs on past its end. */
+static const double BYTES_LOST_ON_A_CUT_ROW = 1200;
 static const double CYCLES_TO_START_A_ROW = 12, CYCLES_TO_START_A_SWEEP = 300;
 
 struct CacheModel {
@@ -189,16 +191,19 @@ double cache_model_cost(const CacheModel *model, const int *config)
     double slab = area * planes * resident;
     double live = area * (planes + (skewed ? form->lean[0][stream] * tiling.depth : 0)) * resident;
     double l2 = (double)machine->l2.bytes / machine->l2.cores,
-           last = l2 + 0.6 * (double)machine->l3.bytes / machine->l3.cores;
+           last = l2 + 0.8 * (double)machine->l3.bytes / machine->l3.cores;
 
     double moved = bytes_per_point(kernel->stencil, form, problem->steps > 1) * kernel_lanes(kernel);
     double passes = ceil(MAX(problem->steps, 1) / tiling.depth) / MAX(problem->steps, 1);
     double from_memory =
         misses(points * resident / problem->threads, last) * MIN(passes * overlap + misses(live, last), 4);
     double from_l3 =
-        misses(live, l2) * (skewed ? MIN(form->lean[0][stream] / front, 1) : 0) + misses(slab, l2) * reread;
+        misses(live, l2) * (skewed ? MIN(form->lean[0][stream] / front, 1) : 0) + misses(slab, 1.5 * l2) * reread;
     double cycles = loop_cycles(model, &tiling, config) +
                     moved * (reread / FROM_L2 + from_l3 / FROM_L3 + from_memory / FROM_MEMORY);
+
+    if (tiling.inner[0] < model->lengths[0] && axes > 1)
+        cycles *= 1 + BYTES_LOST_ON_A_CUT_ROW * kernel_lanes(kernel) / kernel->target->vector_bytes / tiling.inner[0];
 
     /* A pipeline evens out its columns by itself; elsewhere the last round of chunks may leave threads idle. */
     double rounds = tiles / tiling.chunk / problem->threads;

@@ -174,7 +174,7 @@ static void emit_row(Rows *rows)
     bool narrow = region_is_flat(&rows->piece->region, 0);
     if (!narrow)
         emit_body_bounds(rows, &full, body_plan_shifts(&full));
-    line(out, "for (long x = row.low; x < row.end;) {");
+    line(out, "for (long x = row.low; x < %s;) {", narrow ? "row.low + 1" : "row.end");
     if (narrow) {
         line(out, "const long n = 1;");
     } else {

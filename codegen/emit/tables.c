@@ -53,7 +53,7 @@ static void emit_form(Emitter *emitter, Writer *code, Writer *out, const Form *f
     for (guint i = 0; i < emitter->stencil->fields->len; i++)
         list_add(overwrites, ", ", "%d", form->overwrites[i]);
     line(out, ".lean = %s,", skew_text(emitter, form->lean));
-    line(out, ".overwrites = (const bool[]){%s},", overwrites->str);
+    line(out, ".overwrites = (const int[]){%s},", overwrites->str);
     line(out, "};");
     blank_line(out);
 }

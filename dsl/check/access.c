@@ -148,7 +148,7 @@ const Expr *read_cell(Checker *checker, Cell cell, Location where)
     const Expr *load = expr_load(checker->pool, field_at(checker->stencil, cell.field)->grid->type, &cell);
     const Effect *earlier = stage ? effect_on(stage->effects, load) : NULL;
     if (earlier)
-        return earlier->value;
+        return expr_written(checker->pool, &cell, earlier->value);
     APPEND(checker->reads, COPY(checker->arena, (&(Read){load, where, checker->stages->len})));
     return load;
 }

@@ -36,10 +36,13 @@ static void require_within(Checker *checker, const Access *access, const Region 
     const Expr *violated = expr_unary(pool, OP_NOT, inside);
     for (int other = 0; other < stencil->axes; other++)
         violated = expr_binary(pool, OP_AND, at_most(stencil, points->low[other], points->high[other]), violated);
+    const char *reached = expr_text(stencil, access->cells.low[axis]);
+    reached = region_is_flat(&access->cells, axis) ? arena_printf(checker->arena, "is at %s", reached)
+                                                   : arena_printf(checker->arena, "reaches %s .. %s", reached,
+                                                                  expr_text(stencil, access->cells.high[axis]));
     require_not(checker, violated, access->where,
-                arena_printf(checker->arena, "'%s' leaves %s along %c: it reaches %s .. %s, outside %s .. %s",
-                             location_text(checker->arena, access->where), place, AXIS_NAMES[axis],
-                             expr_text(stencil, access->cells.low[axis]), expr_text(stencil, access->cells.high[axis]),
+                arena_printf(checker->arena, "'%s' leaves %s along %c: it %s, outside %s .. %s",
+                             location_text(checker->arena, access->where), place, AXIS_NAMES[axis], reached,
                              expr_text(stencil, outer->low[axis]), expr_text(stencil, outer->high[axis])));
 }
 

@@ -127,8 +127,7 @@ const Expr *lower_set(Checker *checker, const Node *node)
 {
     static const char *const reducers[] = {"sum", "product", "prod", "min", "max", NULL};
     if (!g_strv_contains(reducers, node->text)) {
-        report_error(checker->diag, node->name, "expected sum, product, min or max after a set%s",
-                     suggest_hint_among(checker->arena, node->text, "sum product min max"));
+        report_error(checker->diag, node->name, "expected sum, product, min or max after a set");
         return NULL;
     }
     Expansion expansion = {node, NULL};

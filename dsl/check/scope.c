@@ -57,6 +57,7 @@ Symbol *declare(Checker *checker, SymbolKind kind, const char *name, Location wh
     if (in_innermost_scope(checker, symbol->shadowed)) {
         report_error(checker->diag, where, "'%s' is declared twice", name);
         report_note(checker->diag, symbol->shadowed->where, "'%s' is first declared here", name);
+        return symbol;
     } else if (scalar && !name[1] && (*name == 't' || axis_named(checker, name) >= 0)) {
         report_error(checker->diag, where, "'%s' is %s; choose another name", name,
                      *name == 't' ? "the time step" : "an axis of this stencil");

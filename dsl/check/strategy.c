@@ -189,6 +189,10 @@ static void check_operand(Checker *checker, const Node *access, int level, const
         return;
     }
     const Node *point = CHILD(CHILD(sections, 0), 0), *time = CHILD(CHILD(sections, 1), 0);
+    if (cover->first->op == OP_CONSTANT) {
+        report_error(checker->diag, time->where, "this skips steps: there is no time loop around it");
+        return;
+    }
     const Expr *step = lower_scalar(checker, time);
     find_tile(checker, access);
     if (!cover->point || point->kind != NODE_NAME || lookup(checker, point->text) != cover->tile)

@@ -44,7 +44,7 @@ static bool halo_write_is_fresh(const Stencil *stencil, const Stage *stage, cons
     return true;
 }
 
-bool can_overwrite(const Stencil *stencil, const GPtrArray *stages, const GPtrArray *accesses, int index)
+static bool can_overwrite(const Stencil *stencil, const GPtrArray *stages, const GPtrArray *accesses, int index)
 {
     const Field *field = field_at(stencil, index);
     int first_writer = stages->len;
@@ -63,6 +63,18 @@ bool can_overwrite(const Stencil *stencil, const GPtrArray *stages, const GPtrAr
             return false;
     }
     return field_rotates(field);
+}
+
+/* On a very thin domain, a rule for one wall reads the halo of the other. */
+int overwrites_from(const Stencil *stencil, const GPtrArray *stages, const GPtrArray *accesses, int field)
+{
+    Stencil assuming = *stencil;
+    for (int length = 1; length <= 16; length *= 4) {
+        assuming.least_span = length - 1;
+        if (can_overwrite(&assuming, stages, accesses, field))
+            return length;
+    }
+    return 0;
 }
 
 typedef struct {
@@ -96,7 +108,7 @@ GPtrArray *find_dependences(const Stencil *stencil, const GPtrArray *stages, con
     Search search = {stencil, arena_list(stencil->pool->arena), seen};
     for (int index = 0; index < (int)stencil->fields->len; index++) {
         int levels = field_levels(field_at(stencil, index));
-        int fewest = levels - can_overwrite(stencil, stages, accesses, index);
+        int fewest = levels - (overwrites_from(stencil, stages, accesses, index) > 0);
         EACH (const Access, write, accesses) {
             if (!write->write || write->load->cell.field != index)
                 continue;

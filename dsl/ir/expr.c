@@ -40,6 +40,7 @@ static Rate own_rate(const Expr *expr)
     case OP_STEP: return RATE_STEP;
     case OP_COORDINATE: return expr->index ? RATE_ROW : RATE_POINT;
     case OP_LOAD: return expr->cell.fixed[0] ? RATE_ROW : RATE_POINT;
+    case OP_WRITTEN: return RATE_POINT;
     case OP_CALL: return expr->function->traits & FUNCTION_USERS ? RATE_CALL : RATE_CONSTANT;
     default: return RATE_CONSTANT;
     }
@@ -55,6 +56,7 @@ static bool is_whole(const Expr *expr)
     case OP_PARAM:
     case OP_RESULT:
     case OP_LOAD:
+    case OP_WRITTEN:
     case OP_DIVIDE: return false;
     case OP_CALL:
         return (expr->function->traits & FUNCTION_INTEGER) || (operands && (expr->function->traits & FUNCTION_CLOSED));
@@ -96,6 +98,11 @@ const Expr *expr_leaf(Pool *pool, Op op, Type type, int index)
 const Expr *expr_load(Pool *pool, Type type, const Cell *cell)
 {
     return intern(pool, &(Expr){OP_LOAD, type, .cell = *cell});
+}
+
+const Expr *expr_written(Pool *pool, const Cell *cell, const Expr *value)
+{
+    return intern(pool, &(Expr){OP_WRITTEN, value->type, 1, .arg = {value}, .cell = *cell});
 }
 
 const Expr *expr_cast(Pool *pool, Type type, const Expr *operand)
@@ -191,6 +198,8 @@ const Expr *expr_rebuild(Pool *pool, const Expr *expr, const Expr *const *operan
         return expr;
     if (expr->op == OP_CAST)
         return expr_cast(pool, expr->type, operands[0]);
+    if (expr->op == OP_WRITTEN)
+        return expr_written(pool, &expr->cell, operands[0]);
     return expr_cast(pool, expr->type, operation(pool, expr->op, expr->function, expr->arity, operands));
 }
 

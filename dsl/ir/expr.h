@@ -21,6 +21,7 @@ typedef enum {
     OP_STEP,       /* t */
     OP_COORDINATE, /* `index` is the axis */
     OP_LOAD,
+    OP_WRITTEN, /* only while checking: the value that the stage has just stored in `cell` */
     OP_CAST,
     OP_NEGATE,
     OP_ADD,
@@ -78,6 +79,7 @@ const Expr *expr_constant(Pool *pool, Type type, double value);
 /* An expression with no operands, other than a constant or a load. */
 const Expr *expr_leaf(Pool *pool, Op op, Type type, int index);
 const Expr *expr_load(Pool *pool, Type type, const Cell *cell);
+const Expr *expr_written(Pool *pool, const Cell *cell, const Expr *value);
 const Expr *expr_cast(Pool *pool, Type type, const Expr *operand);
 const Expr *expr_unary(Pool *pool, Op op, const Expr *operand);
 const Expr *expr_binary(Pool *pool, Op op, const Expr *left, const Expr *right);

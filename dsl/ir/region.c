@@ -13,6 +13,7 @@ static bool linear_at_most(const Stencil *stencil, const Expr *a, int margin, co
         if (!linear_add(&span, &low, -1) || !span.count)
             continue;
         double multiple = linear_factor(&slack, span.terms[0].atom) / span.terms[0].factor;
+        span.constant -= stencil->least_span;
         if (multiple > 0 && !linear_add(&slack, &span, -multiple))
             return false;
     }

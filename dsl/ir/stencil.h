@@ -96,6 +96,7 @@ typedef struct {
     int param_count, buffer_count;
 
     Region domain;
+    int least_span; /* what proofs may assume of high - low along each axis; 0 but in a copy made for one proof */
     bool periodic[MAX_AXES];
     const Expr *steps;
     const Expr *go_on; /* if not NULL, tested after every `check_every` steps */

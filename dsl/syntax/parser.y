@@ -215,6 +215,11 @@ static int yyreport_syntax_error(const yypcontext_t *context, G_GNUC_UNUSED void
                             : arena_printf(arena, "'%s'", location_text(arena, where));
     if (parsing->too_deep)
         return 0;
+    /* What is missing at the end of a line is shown there, not at whatever starts the next. */
+    Location before = parsing->previous;
+    if (!operand && *wanted && before.end <= where.start && before.start < before.end &&
+        memchr(where.source->text + before.end, '\n', where.start - before.end))
+        where = (Location){where.source, before.end, before.end};
     if (*wanted)
         report_error(parsing->diag, where, "expected %s before %s", wanted, found);
     else

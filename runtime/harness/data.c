@@ -75,30 +75,46 @@ static patus_box slab_of(const patus_box *extents, int slab)
 
 typedef enum { ZERO, MADE_UP, NOISE } filling;
 
+/* Drawing a value for each cell would take longer than the kernel does. So a row is a stretch of one long list of
+ * values, from a place that depends on the row. */
+enum { LIST_PLACES = 1 << 15, STRETCH = 1 << 10 };
+
+static void copy_stretches(char *cells, const char *list, int bytes, uint64_t seed, long first, long end)
+{
+    for (long x = first; x < end; x += STRETCH)
+        memcpy(cells + x * bytes, list + (long)(draw(seed, x) * LIST_PLACES) * bytes,
+               (size_t)(patus_lesser(end - x, STRETCH) * bytes));
+}
+
 static void fill_level(const harness_bench *bench, int field, int level, filling how, int family)
 {
+    static double list[LIST_PLACES + STRETCH];
     const patus_box *extents = &bench->boxes[1 + harness.kernel->fields[field].grid];
     const patus_layout *layout = harness_layout(bench, field);
     const int bytes = harness_element_bytes(field);
-    const bool written = harness.kernel->fields[field].written;
     const long length = patus_length(extents, 0);
     char *buffer = harness_buffer(bench, field, level);
+    for (long i = 0; i < LIST_PLACES + STRETCH && how == MADE_UP; i++)
+        harness_set(list, bytes, i, harness_made_up(family, field, 0, (const long[PATUS_MAX_AXES]){i}));
     memset(buffer - GUARD_BYTES, GUARD, GUARD_BYTES);
 #pragma omp parallel for schedule(static) num_threads(harness_threads(bench))
     for (int slab = 0; slab < SLABS; slab++) {
         const patus_box part = slab_of(extents, slab);
         for (patus_row row = patus_rows(&part); row.more; patus_next_row(&row, &part)) {
             char *cells = buffer + patus_offset(layout, row.at) * bytes;
-            const uint64_t inside = row_seed(field, level, row.at), border = row_seed(field, -1, row.at);
-            long first, end;
-            domain_part(bench, extents, row.at, &first, &end);
+            const uint64_t border = row_seed(field, -1, row.at),
+                           seeds[] = {border, row_seed(field, level, row.at), border};
+            long cuts[] = {0, 0, 0, length};
+            domain_part(bench, extents, row.at, &cuts[1], &cuts[2]);
             if (how == ZERO)
                 memset(cells, 0, (size_t)(length * bytes));
-            for (long x = 0; x < length && how != ZERO; x++) {
-                double random = draw(x >= first && x < end ? inside : border, x);
-                harness_set(cells, bytes, x,
-                            how == NOISE ? harness_get(cells, bytes, x) * (1 + random / 256) + random / 1024
-                                         : in_family(family, written, random));
+            for (int i = 0; i < 3; i++) {
+                if (how == MADE_UP)
+                    copy_stretches(cells, (const char *)list, bytes, seeds[i], cuts[i], cuts[i + 1]);
+                for (long x = cuts[i]; x < cuts[i + 1] && how == NOISE; x++) {
+                    double random = draw(seeds[i], x);
+                    harness_set(cells, bytes, x, harness_get(cells, bytes, x) * (1 + random / 256) + random / 1024);
+                }
             }
             memset(cells + length * bytes, GUARD, (size_t)gap_after(layout, extents, row, bytes));
         }
@@ -155,12 +171,26 @@ static bool is_guard(const char *bytes, long count)
     return intact;
 }
 
-/* All NaNs hash alike, since which one an operation passes on is up to the C compiler. */
-static inline uint64_t cell_bits(double value)
+/* Hashes eight bytes at a time. A row in which an exponent is all ones is hashed cell by cell instead, with all NaNs
+ * alike, since which NaN an operation passes on is up to the C compiler. */
+static uint64_t hash_row(const char *cells, int bytes, long length, uint64_t seed)
 {
-    uint64_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    return isnan(value) ? 1 : bits;
+    const uint64_t exponents = bytes == sizeof(float) ? 0x7F8000007F800000u : 0x7FF0000000000000u;
+    const uint64_t units = exponents & ~(exponents << 1), carries = exponents + units, stride = 0xD1B54A32D192ED03u;
+    const long words = length * bytes / 8;
+    uint64_t hash = 0, special = 0, key = seed, word;
+    for (long i = 0; i < words; i++) {
+        memcpy(&word, cells + 8 * i, sizeof word);
+        special |= (word & exponents) + units;
+        hash += mix(key += stride, word ^ word >> 32);
+    }
+    hash = special & carries ? 0 : hash;
+    for (long x = special & carries ? 0 : words * 8 / bytes; x < length; x++) {
+        double value = harness_get(cells, bytes, x);
+        memcpy(&word, &value, sizeof word);
+        hash += mix(key += stride, isnan(value) ? 1 : word ^ word >> 32);
+    }
+    return hash;
 }
 
 harness_digest harness_digest_of(const harness_bench *bench, int field, int level)
@@ -179,12 +209,10 @@ harness_digest harness_digest_of(const harness_bench *bench, int field, int leve
         double before = 0;
         for (patus_row row = patus_rows(&part); row.more; patus_next_row(&row, &part)) {
             const char *values = buffer + patus_offset(layout, row.at) * bytes;
-            const uint64_t seed = row_seed(0, 0, row.at);
             long first, end;
             domain_part(bench, extents, row.at, &first, &end);
-            for (long x = 0; x < length && !scratch; x++)
-                hash += mix(mix(seed + (uint64_t)x * 0xD1B54A32D192ED03u, cell_bits(harness_get(values, bytes, x))), 0);
-            for (long x = first; x < end && !scratch; x += 1 + (end - first) / 64) {
+            hash += scratch ? 0 : hash_row(values, bytes, length, row_seed(0, 0, row.at));
+            for (long x = first; x < end && !scratch; x += 1 + (end - first) / 8) {
                 double value = harness_get(values, bytes, x);
                 cells++;
                 finite += isfinite(value) != 0;
