@@ -6,6 +6,7 @@ import statistics
 import subprocess
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from measure import ROOT, SUITE, WORK, Case, Timer, alternate, compile_c, harness_timer, output, print_table, tune
@@ -74,15 +75,16 @@ def caller_timer(case: Case, folder: Path) -> Timer:
 
 
 def original(budget: str) -> Rows:
-    """Takes the folders that the suite has tuned, where there are any."""
+    """Takes the records of the suite, where it has run, to its own size and to one that is no power of two."""
     rows = []
-    for case in (case for case in SUITE if case.name in CALLS):
-        folder = WORK / f"{case.name}-tuned"
+    for tuned in (case for case in SUITE if case.name in CALLS):
+        folder = WORK / f"{tuned.name}-tuned"
         if not (folder / "tuning.json").exists():
-            tune(case, budget)
-        output(ROOT / "patus", *case.words, "--outdir", folder)
-        timers = {"ours": harness_timer(case, folder), "the original's interface": caller_timer(case, folder)}
-        rows += ratios(case.name, timers)
+            tune(tuned, budget)
+        for case in (tuned, replace(tuned, length=tuned.length * 15 // 16 + 1)):
+            output(ROOT / "patus", *case.words, "--outdir", folder)
+            timers = {"ours": harness_timer(case, folder), "the original's interface": caller_timer(case, folder)}
+            rows += ratios(f"{case.name}, {case.length} a side", timers)
     return rows
 
 

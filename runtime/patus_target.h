@@ -37,9 +37,9 @@
 #pragma GCC optimize("fp-contract=off", "no-fast-math", "no-math-errno")
 #endif
 
-/* Whether to take the code that is specialised for a tuned value, which is 0 if there is none. A build for one known
- * size, such as the tuner's, needs no other code. */
-#ifdef PATUS_ONLY_TUNED_SIZES
+/* Whether to take the code that is specialised for a tuned value, which is 0 if there is none. The harness that patus
+ * builds for itself runs at one known size, and needs neither the other code nor the interfaces. */
+#ifdef PATUS_HARNESS_ONLY
 #define PATUS_TUNED_FOR(tuned, actual) true
 #else
 #define PATUS_TUNED_FOR(tuned, actual) ((tuned) != 0 && (tuned) == (actual))

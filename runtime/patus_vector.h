@@ -53,36 +53,38 @@ PATUS_VECTOR_TYPES(patus_d, double, int64_t)
 #define PATUS_EACH_LANE(V, value)                \
     V result = {0};                              \
     for (int lane = 0; lane < V##_lanes; lane++) \
-        result[lane] = value;                    \
+        result[lane] = (value);                  \
     return result
 
 /* Primitives. `load_first` and `store_first` touch only the first `count` lanes, which may be none or more than all. */
-#define PATUS_PRIMITIVES(V, T, load_first, store_first, fma, sqrt, floor)                 \
-    PATUS_INLINE V V##_load_first(const T *at, long count)                                \
-    {                                                                                     \
-        if (__builtin_constant_p(count) && count == 1) /* a face across x */              \
-            return (V){*at};                                                              \
-        load_first;                                                                       \
-    }                                                                                     \
-    PATUS_INLINE void V##_store_first(T *at, V a, long count) /* NOLINT(*-parentheses) */ \
-    {                                                                                     \
-        if (__builtin_constant_p(count) && count == 1)                                    \
-            *at = a[0];                                                                   \
-        else                                                                              \
-            store_first;                                                                  \
-    }                                                                                     \
-    PATUS_INLINE V V##_fused(V a, V b, V c)                                               \
-    {                                                                                     \
-        fma;                                                                              \
-    }                                                                                     \
-    PATUS_INLINE V V##_sqrt(V a)                                                          \
-    {                                                                                     \
-        sqrt;                                                                             \
-    }                                                                                     \
-    PATUS_INLINE V V##_floor(V a)                                                         \
-    {                                                                                     \
-        floor;                                                                            \
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are statements
+#define PATUS_PRIMITIVES(V, T, load_first, store_first, fma, sqrt, floor)    \
+    PATUS_INLINE V V##_load_first(const T *at, long count)                   \
+    {                                                                        \
+        if (__builtin_constant_p(count) && count == 1) /* a face across x */ \
+            return (V){*at};                                                 \
+        load_first;                                                          \
+    }                                                                        \
+    PATUS_INLINE void V##_store_first(T *at, V a, long count)                \
+    {                                                                        \
+        if (__builtin_constant_p(count) && count == 1)                       \
+            *at = a[0];                                                      \
+        else                                                                 \
+            store_first;                                                     \
+    }                                                                        \
+    PATUS_INLINE V V##_fused(V a, V b, V c)                                  \
+    {                                                                        \
+        fma;                                                                 \
+    }                                                                        \
+    PATUS_INLINE V V##_sqrt(V a)                                             \
+    {                                                                        \
+        sqrt;                                                                \
+    }                                                                        \
+    PATUS_INLINE V V##_floor(V a)                                            \
+    {                                                                        \
+        floor;                                                               \
     }
+// NOLINTEND(bugprone-macro-parentheses)
 
 #if PATUS_ISA == PATUS_AVX512
 #define PATUS_BITS(count) ((1u << patus_lesser(patus_greater(count, 0), 16)) - 1)

@@ -41,7 +41,7 @@ static bool compiler_words(GPtrArray *words, Diagnostics *diag)
         AT(words, 0) = arena_own(diag->arena, g_canonicalize_filename(AT(words, 0), NULL), g_free);
     APPEND(words, "-O2");
     APPEND(words, "-fopenmp");
-    APPEND(words, "-DPATUS_ONLY_TUNED_SIZES");
+    APPEND(words, "-DPATUS_HARNESS_ONLY");
     return add_words(words, "CFLAGS", NULL, diag);
 }
 

@@ -117,8 +117,10 @@ static const char *kernel_text(const GPtrArray *emitters, const char *declared)
         emit_strategy(emitter, rest);
         undefine_users_names(emitter->stencil, rest);
         emit_kernel_table(emitter, rest);
+        line(rest, "#ifndef PATUS_HARNESS_ONLY");
         emit_interface(emitter, rest, true);
         emit_original(emitter, rest, true);
+        line(rest, "#endif");
         g_string_append(vector_code, with_own_names(emitter, code->text));
         g_string_append(plain_code, with_own_names(emitter, rest->text));
     }

@@ -16,7 +16,9 @@ bool harness_time(harness_bench *bench, long steps, double least, double *second
 {
     long taken = 0;
     *seconds = INFINITY;
-    for (double begun = now(), start = begun; !isfinite(*seconds) || start - begun < least; start = now()) {
+    const double begun = now();
+    while (!isfinite(*seconds) || now() - begun < least) {
+        double start = now();
         if (!harness_run(bench, PATUS_TUNED, steps))
             return false;
         double time = now() - start;
