@@ -42,6 +42,10 @@ static void check_time_tile(const Lowering *lowering, Loop *loop)
 {
     Kernel *kernel = lowering->kernel;
     Arena *arena = lowering->diag->arena;
+    if (lowering->weaken && kernel->stencil->go_on)
+        APPEND(kernel->remarks,
+               arena_printf(arena, "a time tile ends at each convergence test, so it has at most %d steps",
+                            kernel->stencil->check_every));
     int free_axes = 0;
     for (int axis = 0; axis < kernel->stencil->axes; axis++)
         free_axes += loop->size[axis] && !find_obstacle(kernel, FAR_ALONG_AXIS, axis);

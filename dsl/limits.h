@@ -11,6 +11,7 @@ enum {
     MAX_LEVELS = 16,         /* time levels of one grid */
     MAX_ELEMENTS = 4096,     /* of a param or local array */
     MAX_FIELDS = 256,        /* grids and elements of arrays of grids */
+    MAX_ARGUMENTS = 256,     /* of a stencil; and as many sizes */
     MAX_STAGES = 256,        /* stages of a step, and statements of `initial` */
     MAX_PIECES = 96,         /* boxes that conditions on coordinates cut one stage into */
     MAX_OPERANDS = 6,        /* of a function */

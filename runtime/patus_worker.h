@@ -79,11 +79,12 @@ static inline void patus_enter_step(patus_worker *worker, long step)
 static inline void patus_sweep_piece(const patus_worker *worker, const patus_piece *piece, patus_box box)
 {
     const patus_box *whole = &worker->call.pieces[piece->box];
-    const int *block = worker->call.kernel->blocks[worker->call.block];
+
     if (!piece->blocked || worker->call.block < 0) {
         piece->single(&worker->sweep, &box, whole);
         return;
     }
+    const int *block = worker->call.kernel->blocks[worker->call.block];
     patus_box rest[3] = {box, box, box};
     for (int axis = 2; axis > 0; axis--) {
         rest[axis] = box;

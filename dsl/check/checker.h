@@ -46,7 +46,7 @@ typedef struct Checker {
     GPtrArray *stages; /* the list being built */
     Stage *stage;      /* the open one, or NULL */
     GPtrArray *reads;
-    Reach reach[MAX_FIELDS]; /* by grid */
+    Reach reach[MAX_ARGUMENTS]; /* by grid */
 
     /* A strategy's expressions may be vectors. They are lowered once for each component. */
     int component, width;

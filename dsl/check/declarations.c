@@ -63,6 +63,10 @@ const Expr *size_named(Checker *checker, const char *name, Location where)
     const Symbol *known = lookup(checker, name);
     if (known && known->values[0] && known->values[0]->op == OP_SIZE)
         return known->values[0];
+    if (sizes->len == MAX_ARGUMENTS) {
+        report_error(checker->diag, where, "this is past the limit of %d sizes", MAX_ARGUMENTS);
+        return NULL;
+    }
     const Expr *size = expr_leaf(checker->pool, OP_SIZE, TYPE_EXACT, sizes->len);
     APPEND(sizes, name);
     return declare_value(checker, name, where, size)->values[0];

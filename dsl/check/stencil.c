@@ -67,9 +67,9 @@ static void lower_domain(Checker *checker, const Node *part)
     Stencil *stencil = checker->stencil;
     for (int axis = 0; axis < stencil->axes; axis++) {
         stencil->domain.low[axis] = stencil->domain.high[axis] = expr_number(checker->pool, 1);
-        if (!part)
-            stencil->domain.high[axis] =
-                size_named(checker, arena_printf(checker->arena, "%c_max", AXIS_NAMES[axis]), stencil->where);
+        const char *name = arena_printf(checker->arena, "%c_max", AXIS_NAMES[axis]);
+        const Expr *size = part ? NULL : size_named(checker, name, stencil->where);
+        stencil->domain.high[axis] = size ? size : stencil->domain.high[axis];
     }
     if (part)
         lower_box(checker, CHILD(part, 0), &stencil->domain);
@@ -202,6 +202,9 @@ static const Node *find_arguments(Checker *checker, const Node *node, const Node
         report_error(checker->diag, older->where, "arguments go on the stencil or on its operation, not on both");
     else if (!own && !older)
         report_error(checker->diag, node->name, "the stencil '%s' has no arguments; it needs a grid", node->text);
+    else if (COUNT(own ? own : older) > MAX_ARGUMENTS)
+        report_error(checker->diag, CHILD(own ? own : older, MAX_ARGUMENTS)->name,
+                     "this is past the limit of %d arguments", MAX_ARGUMENTS);
     else if (!g_str_is_ascii(node->text))
         report_error(checker->diag, node->name, "'%s' is a constant; choose another name", node->text);
     else
