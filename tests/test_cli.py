@@ -175,6 +175,10 @@ def test_access_out_of_bounds_with_these_values_fails_the_run(values, access, fo
     assert access in refusal(folder, "run", "s.stc", *values.split())
 
 
+def test_two_colours_on_a_torus_of_odd_length_are_refused(folder):
+    assert "multiple of 2" in refusal(folder, "run", support.ROOT / "tests/cases/periodic_colours.stc", "nx=21", "ny=8")
+
+
 def test_array_param_as_a_whole_or_by_element(folder):
     text = """stencil s (double grid u[2], double param a[2], double param b[-1..0] = {3, 4}) {
         operation { u[x; t; 0] = 10 * a[0] + a[1]; u[x; t; 1] = 10 * b[-1] + b[0]; } }"""

@@ -366,11 +366,14 @@ class Generator:
         walls = [index for index, axis in enumerate(self.axes) if not axis.periodic]
         for _ in range(self.between(1, 5) if walls and self.uses("boundaries") else 0):
             field = self.pick(self.finished)
-            if self.chance(0.1):
-                target = self.access(field, field.levels[-1], condition=self.condition(of_place_only=True))
-                lines.append(f"{target} = {self.number()};")
+            if self.chance(0.15):
+                lines.append(f"{self.access(field, field.levels[-1], condition=self.condition())} = {self.number()};")
             else:
                 lines.append(self.rule(field, self.some(walls, self.pick([1, 1, 1, 2]))))
+        if "boundaries" in self.traits and self.chance(0.2):
+            field, limit = self.pick(self.finished), self.number(0.1, 0.5)
+            clamp = f"{self.access(field, field.levels[-1])} > {limit}"
+            lines.append(f"{self.access(field, field.levels[-1], condition=clamp)} = {limit};")
         return lines
 
     def initial(self):
