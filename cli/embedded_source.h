@@ -1,4 +1,4 @@
-/* Stencils between pragmas in a C file, and the copy of that file in which they are calls. */
+/* Stencils between pragmas in a C or Fortran file, and the copy of that file in which they are calls. */
 #pragma once
 
 #include "codegen/kernel.h"
@@ -7,6 +7,7 @@ typedef struct {
     const Source *source;
     GPtrArray *stencils; /* of Node */
     GPtrArray *spans;    /* of Location: for each stencil, the pragmas and all between them */
+    bool fortran;        /* by its extension */
     const char *output;  /* the path of the copy */
 } EmbeddedSource;
 

@@ -17,7 +17,7 @@ static int generate(const Options *options, Diagnostics *diag)
         Job *job = NEW(arena, Job);
         if (!job_open(job, options, host ? AT(host->stencils, i) : NULL, diag) || !job_settle(job, false))
             return job_failure(job);
-        job->stencil->fortran &= !host;
+        job->stencil->fortran = host ? host->fortran : job->stencil->fortran;
         APPEND(kernels, job->kernel);
         first = first ? first : job;
     }

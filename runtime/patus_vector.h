@@ -11,6 +11,15 @@
 
 #define PATUS_INLINE static inline __attribute__((always_inline, unused))
 
+/* gcc 12 turns a select into a comparison of 64-bit integers, which SSE2 lacks, and then crashes on it. */
+#if !defined __x86_64__ || defined __clang__ || PATUS_ISA >= PATUS_AVX
+#define PATUS_HIDE(mask)
+#elif PATUS_VECTOR_BYTES == 16
+#define PATUS_HIDE(mask) __asm__("" : "+x"(mask))
+#else
+#define PATUS_HIDE(mask) __asm__("" : "+m"(mask))
+#endif
+
 #define PATUS_VECTOR_TYPES(V, T, Integer)                                                                    \
     typedef T V __attribute__((vector_size(PATUS_VECTOR_BYTES)));                                            \
     typedef T V##_unaligned __attribute__((vector_size(PATUS_VECTOR_BYTES), aligned(sizeof(T)), may_alias)); \
@@ -34,6 +43,7 @@
     }                                                                                                        \
     PATUS_INLINE V V##_select(V##_mask mask, V then, V otherwise)                                            \
     {                                                                                                        \
+        PATUS_HIDE(mask);                                                                                    \
         return (V)((mask & (V##_mask)then) | (~mask & (V##_mask)otherwise));                                 \
     }                                                                                                        \
     /* start, start + 1, and so on */                                                                        \

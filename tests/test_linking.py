@@ -182,6 +182,27 @@ def test_embedded(tmp_path):
     assert (tmp_path / "sim_pp.c").read_text() == copy
 
 
+@pytest.mark.parametrize("suffix", ["f", "f90"])
+def test_embedded_in_fortran(suffix, tmp_path):
+    (tmp_path / f"sim.{suffix}").write_text("""
+      program main
+      real u(3), c(2), total
+      u = 1; c = (/ 2, 30 /); n = 3
+#pragma patus begin-stencil-specification (compatibility: Fortran)
+stencil patus_scale (float grid u(1 .. n), float param c[2], float result total) {
+    domainsize = (1 .. n);
+    operation { u[x; t] = c[0] * u[x; t] + c[1] * x; total = sum(u[x; t]); }
+}
+#pragma patus end-stencil-specification
+      print '(2i6)', nint(u(3)), nint(total)
+      end
+""")
+    patus(f"sim.{suffix}", "--embedded", cwd=tmp_path)
+    copy = tmp_path / f"sim_pp.{suffix}"
+    assert "call patus_scale " in copy.read_text()
+    assert link_and_run(tmp_path, copy.name, copy.read_text(), "out/kernel.c", compiler="gfortran") == ["92", "186"]
+
+
 def test_embedded_errors_point_into_the_c_file(tmp_path):
     (tmp_path / "sim.c").write_text(EMBEDDED.replace("k * U", "kk * U"))
     assert "sim.c:8:33: error: unknown name 'kk'" in patus("sim.c", "--embedded", cwd=tmp_path, status=1).stderr

@@ -1,5 +1,7 @@
 #include "codegen/emit/names.h"
 
+#include "codegen/embedded.h"
+
 #include <string.h>
 
 static const char keywords[] =
@@ -30,10 +32,21 @@ static bool listed(const char *list, const char *name)
     return strstr(list, word);
 }
 
+/* Whether the runtime has this name, or one that goes on from it after an underscore. */
+static bool is_ours(const char *name)
+{
+    if (g_ascii_strncasecmp(name, "patus", 5) != 0)
+        return false;
+    g_autofree char *pattern = g_strdup_printf("\\b%s(\\b|_)", name);
+    bool ours = g_regex_match_simple("^patus_(of|user|steps)", name, 0, 0);
+    for (const EmbeddedFile *file = embedded_files; file->path; file++)
+        ours |= g_regex_match_simple(pattern, file->text, G_REGEX_CASELESS, 0);
+    return ours || strcmp(name, "patus_memory") == 0;
+}
+
 static bool is_reserved(const char *name)
 {
-    return listed(keywords, name) || g_ascii_strncasecmp(name, "patus", 5) == 0 ||
-           (name[0] == '_' && (name[1] == '_' || g_ascii_isupper(name[1])));
+    return listed(keywords, name) || is_ours(name) || (name[0] == '_' && (name[1] == '_' || g_ascii_isupper(name[1])));
 }
 
 const char *member_name(const Stencil *stencil, const char *name)
@@ -49,7 +62,7 @@ const char *member_name(const Stencil *stencil, const char *name)
 const char *interface_prefix(const Stencil *stencil)
 {
     const char *name = stencil->name;
-    return g_ascii_strncasecmp(name, "patus", 5) == 0 ? arena_printf(stencil->pool->arena, "my_%s", name) : name;
+    return is_ours(name) ? arena_printf(stencil->pool->arena, "my_%s", name) : name;
 }
 
 const char *original_symbol(const Stencil *stencil)
