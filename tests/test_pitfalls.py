@@ -1,6 +1,7 @@
 """Kinds of wrong answer that stencil compilers are known to give, each as its smallest case."""
 
 import itertools
+import json
 import os
 
 import numpy as np
@@ -171,5 +172,7 @@ def test_more_cells_than_a_32_bit_index_reaches(tmp_path):
         initial { u[x, y, z; 0] = x + 2*y + 4*z; }
         operation { u[x, y, z; t] += 1; last = sum((z == n) * u[x, y, z; t]); all = sum(u[x, y, z; t]); } }"""
     n, mean = 1295, 648
-    report, _ = support.run(tmp_path, text, f"n={n}", "--no-validate")
+    (tmp_path / "case.stc").write_text(text)
+    done = support.patus("run", "case.stc", f"n={n}", "--no-validate", "--json", cwd=tmp_path, timeout=900)
+    report = json.loads(done.stdout)
     assert report["results"] == {"last": n**2 * (3 * mean + 4 * n + 1), "all": n**3 * (7 * mean + 1)}
