@@ -4,6 +4,7 @@ BINARY ?= patus
 CFLAGS ?= -O2 -g
 PACKAGES = glib-2.0 jansson hwloc nlopt
 PYTHON = .venv/bin/python
+YARDSTICK ?= $(wildcard ../*/yardstick/yardstick.c)
 JOBS := $(shell nproc)
 MAKEFLAGS += $(if $(filter 0,$(MAKELEVEL)),-j$(JOBS)) --no-print-directory
 
@@ -97,13 +98,13 @@ format: .venv/ready ## format all C and Python
 	.venv/bin/ruff format
 
 demo: $(BINARY) ## tune the 3D wave stencil for a minute; print plain, default and tuned speed
-	python3 bench/demo.py
+	MAKEFLAGS= python3 bench/demo.py
 
 bench: $(BINARY) ## tune the headline suite and time it beside a plain loop; YARDSTICK=file.c adds hand-written kernels
-	python3 bench/suite.py $(if $(YARDSTICK),--yardstick '$(YARDSTICK)') $(ARGS)
+	MAKEFLAGS= python3 bench/suite.py $(if $(YARDSTICK),--yardstick '$(YARDSTICK)') $(ARGS)
 
 bench-features: $(BINARY) ## time boundaries, periodic axes, FDTD, the original's interface, and the commands themselves
-	python3 bench/features.py $(ARGS)
+	MAKEFLAGS= python3 bench/features.py $(ARGS)
 
 compile_commands.json: Makefile $(LIBRARY_SOURCES) $(CLI_SOURCES) ## write the compilation database for editors
 	printf '{"directory": "$(CURDIR)", "file": "%s", "command": "cc $(FLAGS) -c %s"}\n' \

@@ -117,8 +117,8 @@ bool check_shapes(Job *job, const GPtrArray *inputs)
         int rank = file->header.rank;
         long shape[NPY_MAX_RANK];
         for (int i = 0; i < rank; i++)
-            shape[i] =
-                i < grid->shape.rank ? grid->shape.length[i] : (long)job_length(job, &grid->extents, rank - 1 - i);
+            shape[i] = i < grid->shape.rank ? grid->shape.length[i]
+                                            : (long)fmax(job_length(job, &grid->extents, rank - 1 - i), 0);
         if (memcmp(shape, file->header.shape, rank * sizeof *shape) != 0)
             return report_error(job->diag, NOWHERE,
                                 "'%s' has the shape %s, but the grid '%s' needs %s: its extents %s, with x last",

@@ -148,13 +148,22 @@ static bool complete_sizes(Job *job, bool need_sizes, bool *complete)
     return *complete || !need_sizes || report_error(job->diag, NOWHERE, "sizes are missing; add%s", missing->str);
 }
 
+/* A box that the sizes leave no room for is empty. If one of them is negative too, it is more likely a slip. */
+static bool has_negative_size(const Job *job)
+{
+    for (guint i = 0; i < job->stencil->sizes->len; i++)
+        if (job->sizes[i] < 0)
+            return true;
+    return false;
+}
+
 static bool check_region(Job *job, const Region *region, const char *what)
 {
     for (int axis = 0; axis < job->stencil->axes; axis++) {
         double low = value_of(job, region->low[axis]), length = job_length(job, region, axis);
         if (!(fabs(low) + fabs(length) < LARGEST) || !(volume(job, region) < LARGEST))
             return report_error(job->diag, NOWHERE, "with these sizes, %s is too large: the limit is 2^44 cells", what);
-        if (length < 0)
+        if (length < 0 && has_negative_size(job))
             return report_error(job->diag, NOWHERE,
                                 "with these sizes, %s has a negative length along %c: %s .. %s is %.0f .. %.0f", what,
                                 AXIS_NAMES[axis], expr_text(job->stencil, region->low[axis]),

@@ -18,12 +18,14 @@ CPU_FLAGS = Path("/proc/cpuinfo").read_text().split()
 # Most of a small run is compiling the harness, which is the same every time.
 if shutil.which("ccache"):
     os.environ.setdefault("CC", "ccache cc")
+# Tests that name a target compile as users do; the others, faster.
+os.environ.setdefault("CFLAGS", "-O1")
 
 
 def arch_environment(arch):
     """What lets a kernel for `arch` run here: the portable vector layer, if the CPU lacks its instructions."""
     flag = ARCH_FLAGS[arch]
-    return {} if flag is None or flag in CPU_FLAGS else {"CFLAGS": "-O1 -DPATUS_PORTABLE"}
+    return {"CFLAGS": "-O2" if flag is None or flag in CPU_FLAGS else "-O1 -DPATUS_PORTABLE"}
 
 
 def execute(*command, cwd=None, env=None, status=0, timeout=120):

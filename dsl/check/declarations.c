@@ -75,6 +75,8 @@ const Expr *size_named(Checker *checker, const char *name, Location where)
 /* All lower bounds come before the upper ones, because that is the order of the sizes in the original's signature. */
 bool lower_box(Checker *checker, const Node *tuple, Region *region)
 {
+    for (int axis = 0; axis < checker->stencil->axes; axis++) /* so that checking can go on after an error */
+        region->low[axis] = region->high[axis] = expr_number(checker->pool, 1);
     if (tuple->kind != NODE_TUPLE)
         return report_error(checker->diag, tuple->where, "expected a box, as in (1 .. nx, 1 .. ny)");
     if (COUNT(tuple) != checker->stencil->axes)

@@ -3,6 +3,7 @@
 
 #include "dsl/ir/linear.h"
 #include "dsl/ir/print.h"
+#include "dsl/ir/region.h"
 
 #include <stdlib.h>
 
@@ -56,11 +57,24 @@ static void check_early_reads(Checker *checker, int index, const Field *field)
     }
 }
 
-/* The first stage to write a new level writes all of the domain, from the level before where nothing is assigned. */
+static bool falls_short(const Stencil *stencil, const Region *extents)
+{
+    for (int axis = 0; axis < stencil->axes; axis++)
+        if (proves_at_most(stencil, stencil->domain.low[axis], 1, extents->low[axis]) ||
+            proves_at_most(stencil, extents->high[axis], 1, stencil->domain.high[axis]))
+            return true;
+    return false;
+}
+
+/* The first stage to write a new level writes all of the domain, from the level before where nothing is assigned.
+ * A staggered grid may be shorter than the domain, and then has nothing to keep beyond its end. */
 static void keep_unassigned(Checker *checker, int index, const Field *field)
 {
     Stencil *stencil = checker->stencil;
     const Expr *new = field_load(stencil, index, field->newest), *old = field_load(stencil, index, field->newest - 1);
+    if (falls_short(stencil, &field->grid->extents))
+        old = expr_ternary(checker->pool, OP_SELECT,
+                           region_holds_point(stencil, &field->grid->extents, &stencil->domain), old, new);
     guint first = first_writer(stencil->stages, new);
     Stage *stage = first < stencil->stages->len ? AT(stencil->stages, first) : NULL;
     if (stage && stage->kind == STAGE_OPERATION) {
@@ -87,8 +101,12 @@ void settle_levels(Checker *checker, bool whole)
         if (whole && field_rotates(field))
             check_early_reads(checker, i, field);
     }
-    EACH (const Read, read, checker->reads)
-        field_at(stencil, read->load->cell.field)->read = true;
+    EACH (const Read, read, checker->reads) {
+        const Cell *cell = &read->load->cell;
+        int first = first_writer(stencil->stages, field_load(stencil, cell->field, cell->level));
+        field_at(stencil, cell->field)->read |=
+            first >= read->stage || ((const Stage *)AT(stencil->stages, first))->kind != STAGE_OPERATION;
+    }
     for (guint i = 0; i < stencil->fields->len; i++)
         if (field_rotates(field_at(stencil, i)))
             keep_unassigned(checker, i, field_at(stencil, i));

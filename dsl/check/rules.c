@@ -6,19 +6,8 @@
 /* The condition, at a point of `stage`, that `rule` names the cell there. */
 static const Expr *names_point(const Stencil *stencil, const Stage *rule, const Stage *stage)
 {
-    Pool *pool = stencil->pool;
-    const Expr *named = rule->condition;
-    for (int axis = stencil->axes; axis-- > 0;) {
-        const Expr *at = expr_leaf(pool, OP_COORDINATE, TYPE_EXACT, axis);
-        const Expr *low = rule->region.low[axis], *high = rule->region.high[axis];
-        if (region_within_along(stencil, &stage->region, &rule->region, axis))
-            continue;
-        const Expr *inside = low == high ? expr_binary(pool, OP_EQUAL, at, low)
-                                         : expr_binary(pool, OP_AND, expr_binary(pool, OP_LESS_EQUAL, low, at),
-                                                       expr_binary(pool, OP_LESS_EQUAL, at, high));
-        named = expr_binary(pool, OP_AND, inside, named);
-    }
-    return named;
+    return expr_binary(stencil->pool, OP_AND, region_holds_point(stencil, &rule->region, &stage->region),
+                       rule->condition);
 }
 
 /* Whether an expression reads a buffer that the step writes; with `beside`, only at a cell other than the point. */

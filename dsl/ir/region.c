@@ -110,6 +110,23 @@ Region region_reached(const Stencil *stencil, const Region *points, const Cell *
     return cells;
 }
 
+const Expr *region_holds_point(const Stencil *stencil, const Region *region, const Region *among)
+{
+    Pool *pool = stencil->pool;
+    const Expr *holds = expr_number(pool, 1);
+    for (int axis = stencil->axes; axis-- > 0;) {
+        const Expr *at = expr_leaf(pool, OP_COORDINATE, TYPE_EXACT, axis);
+        const Expr *low = region->low[axis], *high = region->high[axis];
+        if (region_within_along(stencil, among, region, axis))
+            continue;
+        const Expr *inside = low == high ? expr_binary(pool, OP_EQUAL, at, low)
+                                         : expr_binary(pool, OP_AND, expr_binary(pool, OP_LESS_EQUAL, low, at),
+                                                       expr_binary(pool, OP_LESS_EQUAL, at, high));
+        holds = expr_binary(pool, OP_AND, inside, holds);
+    }
+    return holds;
+}
+
 bool region_is_flat(const Region *region, int axis)
 {
     return region->low[axis] == region->high[axis];

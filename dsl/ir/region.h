@@ -18,5 +18,7 @@ bool regions_disjoint(const Stencil *stencil, const Region *a, const Region *b);
 Region region_cut(const Stencil *stencil, const Region *region, int axis, const Expr *low, const Expr *high);
 /* The cells that the points of a region reach through `cell`. */
 Region region_reached(const Stencil *stencil, const Region *points, const Cell *cell);
+/* The condition, at a point of `among`, that it lies in `region`. */
+const Expr *region_holds_point(const Stencil *stencil, const Region *region, const Region *among);
 /* Whether a region is one cell thick along an axis. */
 bool region_is_flat(const Region *region, int axis);

@@ -41,10 +41,11 @@ typedef struct {
 typedef struct {
     const Argument *grid;
     int element;
-    bool used, read, written; /* by the time step */
-    bool initialised;         /* by `initial` */
-    int oldest, newest;       /* its time levels */
-    int first_buffer;         /* buffers are numbered field by field, oldest level first */
+    bool used, written; /* by the time step */
+    bool read;          /* other than after an earlier stage has filled it, as with a flux */
+    bool initialised;   /* by `initial` */
+    int oldest, newest; /* its time levels */
+    int first_buffer;   /* buffers are numbered field by field, oldest level first */
 } Field;
 
 /* What a stage does at a point: it stores a value in a cell, or adds it to a result. */
