@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 #include "cli/progress.h"
 #include "cli/summary.h"
+#include "codegen/blocks.h"
 #include "dsl/suggest.h"
 #include "tuner/build.h"
 #include "tuner/kernel_trials.h"
@@ -52,11 +53,6 @@ static double time_left(const SearchSettings *settings)
 static Journal *open_journal(const Job *job)
 {
     Arena *arena = job->arena;
-    GString *blocks = arena_string(arena);
-    for (guint i = 0; i < job->kernel->blocks->len; i++) {
-        const int *size = g_array_index(job->kernel->blocks, Block, i).size;
-        g_string_append_printf(blocks, "%s%d:%d:%d", i ? "," : "", size[0], size[1], size[2]);
-    }
     const char *const fingerprints[] = {"stencil",  fingerprint(arena, job->stencil->text),
                                         "strategy", fingerprint(arena, job->kernel->strategy->text),
                                         "machine",  job->machine.fingerprint,
@@ -64,7 +60,7 @@ static Journal *open_journal(const Job *job)
                                         "sizes",    members_text(arena, json_object_get(describe_job(job), "sizes")),
                                         "steps",    arena_printf(arena, "%ld", job->problem.steps),
                                         "threads",  arena_printf(arena, "%d", job->problem.threads),
-                                        "unroll",   blocks->str,
+                                        "unroll",   blocks_text(arena, job->kernel->blocks),
                                         NULL};
     GError *error = NULL;
     Journal *journal = journal_open(job_folder(job), fingerprints, job->options->resume, &error);

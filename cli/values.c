@@ -11,11 +11,6 @@
 static const double LARGEST = 0x1p44; /* as in the runtime */
 enum { STEPS_IF_ENDLESS = 1000 };
 
-static const char *param_name(const Stencil *stencil, int index)
-{
-    return expr_text(stencil, expr_leaf(stencil->pool, OP_PARAM, param_at(stencil, index)->type, index));
-}
-
 static bool read_whole(Job *job, const char *name, const char *text, gint64 least, gint64 most, gint64 *value)
 {
     return g_ascii_string_to_signed(text, 10, least, most, value, NULL) ||
@@ -75,7 +70,7 @@ static bool read_assignment(Job *job, const char *name, const char *text)
         if (strcmp(name, param->name) == 0)
             return read_params(job, name, text, param->first, param->shape.count);
         for (int i = param->first; strchr(name, '[') && i < param->first + param->shape.count; i++)
-            if (strcmp(name, param_name(stencil, i)) == 0)
+            if (strcmp(name, param_text(stencil, i)) == 0)
                 return read_params(job, name, text, i, 1);
     }
     for (int i = 0; i < config_length(job->kernel); i++) {
@@ -183,7 +178,7 @@ static bool lay_out_grids(Job *job, bool must_fit)
         double bounds[2 * MAX_AXES] = {0};
         for (int i = 0; i < 2 * stencil->axes; i++)
             bounds[i] = value_of(job, (i % 2 ? grid->extents.high : grid->extents.low)[i / 2]);
-        int element_bytes = grid->type == TYPE_FLOAT ? sizeof(float) : sizeof(double);
+        int element_bytes = type_bytes(grid->type);
         patus_box extents = patus_box_of(stencil->axes, bounds);
         patus_layout layout = patus_lay_out(&extents, element_bytes, true);
         memcpy(job->kernel->pitches[grid->index], layout.pitch, sizeof layout.pitch);
@@ -269,7 +264,7 @@ GPtrArray *harness_words(const Job *job, const char *program)
         APPEND(words, arena_printf(arena, "%ld", job->sizes[i]));
     for (int i = 0; i < job->stencil->param_count; i++)
         if (!isnan(job->params[i]))
-            APPEND(words, arena_printf(arena, "%s=%s", param_name(job->stencil, i),
+            APPEND(words, arena_printf(arena, "%s=%s", param_text(job->stencil, i),
                                        number_text(arena, TYPE_DOUBLE, job->params[i])));
     APPEND(words, arena_printf(arena, "--threads=%d", job->problem.threads));
     APPEND(words, arena_printf(arena, "--steps=%ld", job->problem.steps));

@@ -78,6 +78,14 @@ const char *block_text(Arena *arena, const Block *block)
     return arena_printf(arena, "%d:%d:%d", block->size[0], block->size[1], block->size[2]);
 }
 
+const char *blocks_text(Arena *arena, const GArray *blocks)
+{
+    GString *text = arena_string(arena);
+    for (guint i = 0; i < blocks->len; i++)
+        g_string_append_printf(text, "%s%s", i ? "," : "", block_text(arena, &g_array_index(blocks, Block, i)));
+    return text->str;
+}
+
 typedef struct {
     Pool *pool;
     int by[MAX_AXES];

@@ -9,6 +9,8 @@ GArray *default_blocks(const Kernel *kernel);
 GArray *parse_blocks(const Kernel *kernel, const char *text, Diagnostics *diag);
 /* A block as "1:1:4". */
 const char *block_text(Arena *arena, const Block *block);
+/* A list of blocks, as parse_blocks reads it. */
+const char *blocks_text(Arena *arena, const GArray *blocks);
 /* The vectors in a block. */
 int block_points(const Block *block);
 /* A piece's effects at all the vectors of a block, which are `lanes` points apart along x. What neighbours have in

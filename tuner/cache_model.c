@@ -88,7 +88,7 @@ long tunable_limit(const Problem *problem, int index)
 
 static int element_bytes(const Field *field)
 {
-    return field->grid->type == TYPE_FLOAT ? sizeof(float) : sizeof(double);
+    return type_bytes(field->grid->type);
 }
 
 static double resident_bytes(const Stencil *stencil, const Form *form, bool in_place)

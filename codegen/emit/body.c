@@ -25,7 +25,7 @@ Type lane_type_of(const GPtrArray *effects)
 
 int lanes_of(const Emitter *emitter, Type type)
 {
-    return emitter->kernel->target->vector_bytes / (type == TYPE_FLOAT ? 4 : 8);
+    return emitter->kernel->target->vector_bytes / type_bytes(type);
 }
 
 const char *row_pointer(const Emitter *emitter, const Cell *cell)

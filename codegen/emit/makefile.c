@@ -20,11 +20,9 @@ static const char *tune_words(const Emitter *emitter)
     const Kernel *kernel = emitter->kernel;
     const OutputOptions *options = emitter->options;
     Arena *arena = emitter->arena;
-    GString *words = arena_string(arena), *blocks = arena_string(arena);
-    for (guint i = 0; i < kernel->blocks->len; i++)
-        list_add(blocks, ",", "%s", block_text(arena, &g_array_index(kernel->blocks, Block, i)));
+    GString *words = arena_string(arena);
     list_add(words, " ", "source/stencil.stc --outdir=. --arch=%s --unroll=%s --kernel-file=%s --strategy=%s",
-             kernel->target->name, blocks->str, recipe_word(arena, options->kernel_file),
+             kernel->target->name, blocks_text(arena, kernel->blocks), recipe_word(arena, options->kernel_file),
              options->strategy_name ? options->strategy_name : "source/strategy.stg");
     if (emitter->stencil->functions)
         list_add(words, " ", "--include=%s_functions.h", interface_prefix(emitter->stencil));

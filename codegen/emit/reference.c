@@ -144,7 +144,7 @@ static void emit_all_names(const Emitter *emitter, Writer *out)
     GPtrArray *params = arena_list(emitter->arena), *results = arena_list(emitter->arena),
               *config = arena_list(emitter->arena);
     for (int i = 0; i < stencil->param_count; i++)
-        APPEND(params, expr_text(stencil, expr_leaf(stencil->pool, OP_PARAM, param_at(stencil, i)->type, i)));
+        APPEND(params, param_text(stencil, i));
     EACH (const Argument, result, stencil->results)
         APPEND(results, result->name);
     for (int i = 0; i < config_length(emitter->kernel); i++)

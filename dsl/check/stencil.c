@@ -65,14 +65,17 @@ static bool count_axes(Checker *checker, const Node *node, const Node *arguments
 static void lower_domain(Checker *checker, const Node *part)
 {
     Stencil *stencil = checker->stencil;
-    for (int axis = 0; axis < stencil->axes; axis++) {
-        stencil->domain.low[axis] = stencil->domain.high[axis] = expr_number(checker->pool, 1);
-        const char *name = arena_printf(checker->arena, "%c_max", AXIS_NAMES[axis]);
-        const Expr *size = part ? NULL : size_named(checker, name, stencil->where);
-        stencil->domain.high[axis] = size ? size : stencil->domain.high[axis];
-    }
-    if (part)
+    if (part) {
         lower_box(checker, CHILD(part, 0), &stencil->domain);
+        return;
+    }
+    const Expr *one = expr_number(checker->pool, 1);
+    for (int axis = 0; axis < stencil->axes; axis++) {
+        const Expr *size =
+            size_named(checker, arena_printf(checker->arena, "%c_max", AXIS_NAMES[axis]), stencil->where);
+        stencil->domain.low[axis] = one;
+        stencil->domain.high[axis] = size ? size : one;
+    }
 }
 
 static void lower_step_count(Checker *checker, const Node *node)

@@ -254,3 +254,8 @@ const char *type_name(Type type)
 {
     return type == TYPE_FLOAT ? "float" : "double";
 }
+
+int type_bytes(Type type)
+{
+    return type == TYPE_FLOAT ? sizeof(float) : sizeof(double);
+}

@@ -106,3 +106,5 @@ double expr_apply(const Expr *expr, const double *operands);
 bool cell_is_point(const Cell *cell);
 /* "float" or "double". */
 const char *type_name(Type type);
+/* The size of that C type. */
+int type_bytes(Type type);

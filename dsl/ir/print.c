@@ -43,6 +43,12 @@ const char *field_text(const Stencil *stencil, const Field *field)
     return subscripted(stencil->pool->arena, field->grid, field->element);
 }
 
+const char *param_text(const Stencil *stencil, int index)
+{
+    const Argument *param = param_at(stencil, index);
+    return subscripted(stencil->pool->arena, param, index - param->first);
+}
+
 static void print_offset(GString *out, char name, int offset)
 {
     g_string_append_c(out, name);
@@ -80,11 +86,7 @@ static void print_leaf(const Stencil *stencil, GString *out, const Expr *leaf)
     case OP_RESULT: g_string_append(out, ((const Argument *)AT(stencil->results, leaf->index))->name); break;
     case OP_COORDINATE: g_string_append_c(out, AXIS_NAMES[leaf->index]); break;
     case OP_LOAD: print_cell(stencil, out, &leaf->cell); break;
-    case OP_PARAM: {
-        const Argument *param = param_at(stencil, leaf->index);
-        g_string_append(out, subscripted(arena, param, leaf->index - param->first));
-        break;
-    }
+    case OP_PARAM: g_string_append(out, param_text(stencil, leaf->index)); break;
     default: g_string_append_c(out, 't');
     }
 }
