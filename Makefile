@@ -15,7 +15,7 @@ LIBRARIES = $(shell pkg-config --libs $(PACKAGES)) -lm
 
 LIBRARY_SOURCES := $(sort $(shell find dsl codegen tuner -name '*.c'))
 CLI_SOURCES := $(wildcard cli/*.c) runtime/harness/npy.c
-EMBEDDED := $(sort $(wildcard strategies/*.stg runtime/*.h runtime/harness/*))
+EMBEDDED := $(sort $(wildcard strategies/*.stg runtime/*.h runtime/harness/* runtime/bindings/*))
 GENERATED := $(BUILD)/parser.o $(BUILD)/scanner.o $(BUILD)/embedded.o
 LIBRARY_OBJECTS := $(LIBRARY_SOURCES:%.c=$(BUILD)/%.o) $(GENERATED)
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
@@ -54,7 +54,8 @@ $(UNIT_TESTS): %: %.o $(LIBRARY_OBJECTS)
 
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 DEBIAN_PACKAGES = build-essential pkg-config flex bison libglib2.0-dev libjansson-dev libhwloc-dev libnlopt-dev \
-                  python3-venv gfortran clang libomp-dev clang-format clang-tidy ccache
+                  python3-venv gfortran clang libomp-dev clang-format clang-tidy ccache cmake gnuplot-nox \
+                  ocl-icd-opencl-dev pocl-opencl-icd oclgrind
 
 help: ## list the targets
 	@sed -n 's/^\([^ :]*\):.*## /\1\t/p' Makefile | sed 's/$$(BINARY)/patus/' | expand -t 24

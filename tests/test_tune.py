@@ -70,8 +70,15 @@ def test_records_are_used_kept_and_noticed_when_stale(tmp_path):
 def test_a_wrong_or_crashing_candidate_never_wins(fault, tmp_path):
     words = ["--method=exhaustive", "--budget=100", "cb_x=300", "cb_y=8", "unroll=0"]
     report = tune(tmp_path, *words, env=faulty_compiler(tmp_path, fault))
-    assert (report["trials"], report["failed_trials"]) == (8, 1)
-    assert report["config"]["depth"] != 2
+    assert report["config"]["depth"] != 2 and report["trials"] == 8
+    # Only a candidate that leads is validated, and on a busy machine even one that does nothing may not lead.
+    trials = journal(tmp_path)
+    place = next(place for place, trial in enumerate(trials) if trial["config"]["depth"] == 2)
+    assert "failure" in trials[place] or trials[place]["cost"] >= min(t["cost"] for t in trials[:place])
+    assert all("cost" in trial for trial in trials[:place] + trials[place + 1 :])
+    assert "failure" in trials[place] or fault == "return"
+    alone = patus("tune", *HEAT, *words, "depth=2", cwd=tmp_path, env=faulty_compiler(tmp_path, fault), status=1)
+    assert ("validation failed" if fault == "return" else "signal") in alone.stderr
 
 
 def test_a_failing_compiler_leaves_the_earlier_record(tmp_path):

@@ -1,6 +1,7 @@
 /* Puts the emitters' parts together into the files of an output folder. */
 #include "codegen/emit/emitter.h"
 
+#include "codegen/bindings/bindings.h"
 #include "codegen/embedded.h"
 
 const char *canonical_text(Arena *arena, Location text)
@@ -164,8 +165,11 @@ GPtrArray *generate_files(const GPtrArray *kernels, const OutputOptions *options
     if (stencil->functions)
         add_file(arena, files, arena_printf(arena, "%s_functions.h", interface_prefix(stencil)),
                  stencil->functions->text);
+    EACH (const Emitter, emitter, emitters)
+        add_bindings(emitter, files);
     for (const EmbeddedFile *file = embedded_files; file->path; file++)
-        if (g_str_has_prefix(file->path, "runtime/") && (options->benchmark || !strstr(file->path, "/harness/")))
+        if (g_str_has_prefix(file->path, "runtime/") && !strstr(file->path, "/bindings/") &&
+            (options->benchmark || !strstr(file->path, "/harness/")))
             add_file(arena, files, file->path + strlen("runtime/"), file->text);
     if (!options->benchmark)
         return files;
