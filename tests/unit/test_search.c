@@ -1,5 +1,6 @@
 /* The driver and every method, on made-up costs. */
 #include <math.h>
+#include <string.h>
 
 #include "tuner/search/driver.h"
 
@@ -8,7 +9,8 @@ typedef enum { SOUND, CRASHES, HANGS, GIVES_NAN, GIVES_NOTHING, IS_WRONG, CRASHE
 typedef struct {
     Space *space;
     GHashTable *tried;
-    GString *history, *retimed;
+    GString *history, *retimed, *announced;
+    int largest_batch;
     Fault fault;
     bool (*is_faulty)(const int *config);
     double (*cost)(const int *config);
@@ -103,6 +105,7 @@ static Bench *bench_new(const char *method, int extent, int trials)
         .tried = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .history = g_string_new(NULL),
         .retimed = g_string_new(NULL),
+        .announced = g_string_new(NULL),
         .cost = bowl,
         .random = g_rand_new_with_seed(1),
         .settings = {.method = method_find(method), .budget.trials = trials, .stop = &bench->stop},
@@ -122,6 +125,7 @@ static void bench_free(Bench *bench)
     g_hash_table_unref(bench->tried);
     g_string_free(bench->history, true);
     g_string_free(bench->retimed, true);
+    g_string_free(bench->announced, true);
     g_rand_free(bench->random);
     search_outcome_clear(&bench->outcome);
     g_clear_error(&bench->error);
@@ -219,6 +223,32 @@ static void test_everything_pinned(const void *method)
     g_autoptr(Bench) bench = bench_new(method, 1, 10);
     g_assert_true(run(bench));
     g_assert_cmpint(bench->outcome.trials, ==, 1);
+}
+
+static void prepare(const int *const *configs, int count, double time_limit, void *data)
+{
+    Bench *bench = data;
+    g_assert_true(count >= 1 && count <= bench->callbacks.batch && time_limit > 0);
+    bench->largest_batch = MAX(bench->largest_batch, count);
+    for (int i = 0; i < count; i++) {
+        g_autofree char *description = space_describe(bench->space, configs[i]);
+        g_assert_false(g_hash_table_contains(bench->tried, description));
+        g_string_append_printf(bench->announced, "%s;", description);
+    }
+}
+
+/* All trials but the start are announced, in order, whether the budget or the space ends in the middle of a batch. */
+static void test_batches_are_announced(const void *method)
+{
+    for (int extent = 4; extent <= 10; extent += 6) {
+        g_autoptr(Bench) bench = bench_new(method, extent, 23);
+        bench->callbacks.prepare = prepare;
+        bench->callbacks.batch = 4;
+        g_assert_true(run(bench));
+        g_assert_cmpint(bench->outcome.trials, ==, MIN(23, extent * extent));
+        g_assert_cmpint(bench->largest_batch, ==, 4);
+        g_assert_cmpstr(bench->announced->str, ==, strchr(bench->history->str, ';') + 1);
+    }
 }
 
 static void test_seeds_differ(void)
@@ -450,6 +480,9 @@ int main(int argc, char **argv)
             g_test_add_data_func(path, *method, for_each_method[i].test);
         }
     }
+    g_test_add_data_func("/search/auto/batches-are-announced", "auto", test_batches_are_announced);
+    g_test_add_data_func("/search/random/batches-are-announced", "random", test_batches_are_announced);
+    g_test_add_data_func("/search/exhaustive/batches-are-announced", "exhaustive", test_batches_are_announced);
     g_test_add_func("/search/auto/seeds-differ", test_seeds_differ);
     g_test_add_func("/search/auto/follows-a-ridge", test_auto_follows_a_ridge);
     g_test_add_func("/search/auto/runs-long-on-negative-costs", test_auto_runs_long_on_negative_costs);

@@ -65,8 +65,13 @@ static bool try_proposals(Search *search, const Surrogate *model, const GPtrArra
         }
     }
     g_array_sort(proposals, compare_promise);
-    for (guint i = 0; i < MIN(proposals->len, 1 + ranked->len / TRIALS_FOR_EACH_EXTRA); i++)
-        search_cost(search, &g_array_index(proposals, Proposal, i).point);
+    int wanted = MAX(search_batch(search), 1 + (int)ranked->len / TRIALS_FOR_EACH_EXTRA);
+    for (guint i = 0; i < proposals->len && wanted > 0; i++) {
+        const Point *point = &g_array_index(proposals, Proposal, i).point;
+        wanted -= search_is_fresh(search, point);
+        search_queue(search, point);
+    }
+    search_flush(search);
     return proposals->len > 0;
 }
 

@@ -26,6 +26,10 @@ static bool try_move(Search *search, Position *position, int axis, int index)
 /* Moves to the best value along one axis. */
 static bool scan_axis(Search *search, Position *position, int axis)
 {
+    Point point = position->point;
+    for (point.at[axis] = 0; point.at[axis] < search_extent(search, axis) && !search_over(search); point.at[axis]++)
+        search_queue(search, &point);
+    search_flush(search);
     bool improved = false;
     for (int index = 0; index < search_extent(search, axis) && !search_over(search); index++)
         improved |= try_move(search, position, axis, index);

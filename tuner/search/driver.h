@@ -12,6 +12,8 @@
 #define SEARCH_ERROR g_quark_from_static_string("patus-search-error")
 typedef enum { SEARCH_ERROR_EMPTY_SPACE, SEARCH_ERROR_ALL_FAILED, SEARCH_ERROR_NO_TRIAL } SearchError;
 
+enum { SEARCH_MAX_BATCH = 64 };
+
 typedef struct {
     int trials, failed_trials;
     double seconds;
@@ -32,6 +34,10 @@ typedef struct {
     /* Re-times a finalist, in the units of `measure`. The best few and the start point take turns, in the last
      * fifth of a time budget; these runs do not count as trials. A lone finalist is not re-timed. */
     bool (*measure_final)(const int *config, double time_limit, double *cost, void *data, GError **error);
+    /* Is told of up to `batch` configs that are about to be measured, so that it can compile them side by side. This is
+     * a hint: a config may be measured unannounced, or announced and never measured, and `measure` reports failures. */
+    void (*prepare)(const int *const *configs, int count, double time_limit, void *data);
+    int batch; /* more than SEARCH_MAX_BATCH counts as that */
     /* Is told of every trial and every re-timing. */
     void (*progress)(const SearchProgress *progress, void *data);
     void *data;

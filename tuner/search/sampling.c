@@ -4,11 +4,13 @@
 void search_random(Search *search, Point from)
 {
     while (!search_over(search) && search_any_fresh(search, &from))
-        search_cost(search, &from);
+        search_queue(search, &from);
+    search_flush(search);
 }
 
 void search_exhaustive(Search *search, Point from)
 {
     while (!search_over(search) && search_next_fresh(search, &from))
-        search_cost(search, &from);
+        search_queue(search, &from);
+    search_flush(search);
 }

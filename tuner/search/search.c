@@ -1,6 +1,7 @@
 #include "tuner/search/search.h"
 
 #include <math.h>
+#include <string.h>
 
 enum {
     RANDOM_DRAWS = 1000,
@@ -39,8 +40,35 @@ double search_cost(Search *search, const Point *point)
     return trial ? trial->cost : INFINITY;
 }
 
+int search_batch(const Search *search)
+{
+    const SearchCallbacks *callbacks = search->trials->callbacks;
+    int batch = callbacks->prepare ? MIN(callbacks->batch, SEARCH_MAX_BATCH) : 1;
+    return (int)fmax(fmin(batch, trials_left(search->trials, search->share)), 1);
+}
+
+void search_queue(Search *search, const Point *point)
+{
+    if (search_is_fresh(search, point))
+        search->queue[search->queued++] = *point;
+    if (search->queued >= search_batch(search))
+        search_flush(search);
+}
+
+void search_flush(Search *search)
+{
+    if (search->queued > 0 && !search_over(search))
+        trials_prepare(search->trials, search->queue, search->queued);
+    for (int i = 0; i < search->queued; i++)
+        search_cost(search, &search->queue[i]);
+    search->queued = 0;
+}
+
 bool search_is_fresh(const Search *search, const Point *point)
 {
+    for (int i = 0; i < search->queued; i++)
+        if (memcmp(&search->queue[i], point, sizeof *point) == 0)
+            return false;
     return space_allows(search->trials->space, point) && !trials_find(search->trials, point);
 }
 

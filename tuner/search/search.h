@@ -8,11 +8,13 @@ struct Search {
     GRand *random;
     int axes[SPACE_MAX_PARAMETERS]; /* the parameters that a method may change */
     int axis_count;
-    Point origin;  /* gives the other parameters their indices */
-    double share;  /* the search is over once this part of the budget is spent */
-    int restarts;  /* how often the method has converged */
-    Point cursor;  /* every point before it is tried or invalid */
-    bool finished; /* the cursor has passed the last point */
+    Point origin;                  /* gives the other parameters their indices */
+    double share;                  /* the search is over once this part of the budget is spent */
+    int restarts;                  /* how often the method has converged */
+    Point cursor;                  /* every point before it is tried, queued or invalid */
+    bool finished;                 /* the cursor has passed the last point */
+    Point queue[SEARCH_MAX_BATCH]; /* the coming trials, which are announced together */
+    int queued;
 };
 
 /* Begins a search over the parameters that are neither pinned nor exhaustive. */
@@ -27,7 +29,16 @@ int search_extent(const Search *search, int axis);
 /* A point's cost, from the memo or a new trial; INFINITY if it is invalid, if it fails, or if the search is over. */
 double search_cost(Search *search, const Point *point);
 
-/* Says whether a point is valid and has not been tried. */
+/* How many trials are best named at once: one, unless the caller prepares them side by side. */
+int search_batch(const Search *search);
+
+/* Queues a point if it is fresh, and flushes the queue once it holds a batch. */
+void search_queue(Search *search, const Point *point);
+
+/* Announces the queued points and tries them. A method does this before it looks at their costs, or returns. */
+void search_flush(Search *search);
+
+/* Says whether a point is valid, and neither tried nor queued. */
 bool search_is_fresh(const Search *search, const Point *point);
 
 /* Takes the free axes from `point` and the others from the origin. */

@@ -111,6 +111,12 @@ double trials_spent(const Trials *trials)
     return trials_interrupted(trials) ? 1 : spent_until(trials, trial_deadline(trials));
 }
 
+double trials_left(const Trials *trials, double share)
+{
+    int budget = trials->settings.budget.trials;
+    return budget ? ceil(share * budget) - ((int)trials->list->len - trials->resumed) : INFINITY;
+}
+
 /* Until a trial has succeeded, a slow one cannot be told from a hung one; it gets most of the time, not all. */
 static double time_limit(const Trials *trials)
 {
@@ -162,6 +168,20 @@ static bool validate(const Trials *trials, const int *config, GError **error)
         return true;
     return !trials_cut_short(trials, trial_deadline(trials)) &&
            callbacks->validate(config, time_limit(trials), callbacks->data, error);
+}
+
+void trials_prepare(const Trials *trials, const Point *points, int count)
+{
+    const SearchCallbacks *callbacks = trials->callbacks;
+    if (!callbacks->prepare)
+        return;
+    int values[SEARCH_MAX_BATCH][SPACE_MAX_PARAMETERS];
+    const int *configs[SEARCH_MAX_BATCH];
+    for (int i = 0; i < count; i++) {
+        space_config(trials->space, &points[i], values[i]);
+        configs[i] = values[i];
+    }
+    callbacks->prepare(configs, count, time_limit(trials), callbacks->data);
 }
 
 Trial *trials_run(Trials *trials, const Point *point)

@@ -42,6 +42,12 @@ double trials_spent(const Trials *trials);
 /* Looks a point up in the memo. */
 Trial *trials_find(const Trials *trials, const Point *point);
 
+/* How many more trials fit in a part of a budget of trials; INFINITY under any other budget. */
+double trials_left(const Trials *trials, double share);
+
+/* Announces up to SEARCH_MAX_BATCH points to the `prepare` callback, if there is one. */
+void trials_prepare(const Trials *trials, const Point *points, int count);
+
 /* Tries a valid point that is not in the memo. A trial that is cut short leaves no trace and gives NULL. */
 Trial *trials_run(Trials *trials, const Point *point);
 
