@@ -113,3 +113,5 @@ compile_commands.json: Makefile $(LIBRARY_SOURCES) $(CLI_SOURCES) ## write the c
 
 clean: ## remove all that was built
 	rm -rf $(BUILD) $(BINARY) compile_commands.json
+
+include static.mk
