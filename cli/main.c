@@ -15,6 +15,7 @@ static const struct {
     {"tune", "tune FILE.stc NAME=VALUE...", "search, and leave the tuned kernel in the output folder", command_tune},
     {"check", "check FILE...", "report the errors in stencils and strategies", command_check},
     {"explain", "explain FILE.stc [NAME=VALUE...]", "show what the compiler sees and does", command_explain},
+    {"report", "report FOLDER", "write a page that shows why the tuned kernel won", command_report},
     {"autotune", "autotune PROGRAM RANGE...", "tune any program", command_autotune},
     {"codegen", NULL, NULL, command_generate}, /* the original's spellings */
     {"codegen-x", NULL, NULL, command_generate},
