@@ -9,13 +9,13 @@ JOBS := $(shell nproc)
 MAKEFLAGS += $(if $(filter 0,$(MAKELEVEL)),-j$(JOBS)) --no-print-directory
 
 # Not `:=`, because `make deps` may install the libraries after this file is read.
-FLAGS = -std=c11 -D_GNU_SOURCE -Wall -Wextra -Wno-missing-field-initializers -I. -I$(BUILD) \
+FLAGS = -std=c11 -D_GNU_SOURCE -Wall -Wextra -Wno-missing-field-initializers -I. -iquote runtime -I$(BUILD) \
          $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES))) $(if $(WERROR),-Werror)
 LIBRARIES = $(shell pkg-config --libs $(PACKAGES)) -lm
 
 LIBRARY_SOURCES := $(sort $(shell find dsl codegen tuner -name '*.c'))
 CLI_SOURCES := $(wildcard cli/*.c) runtime/harness/npy.c
-EMBEDDED := $(sort $(wildcard strategies/*.stg runtime/*.h runtime/harness/* runtime/bindings/*))
+EMBEDDED := $(sort $(wildcard strategies/*.stg runtime/*.h runtime/*/*))
 GENERATED := $(BUILD)/parser.o $(BUILD)/scanner.o $(BUILD)/embedded.o
 LIBRARY_OBJECTS := $(LIBRARY_SOURCES:%.c=$(BUILD)/%.o) $(GENERATED)
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
@@ -58,7 +58,7 @@ DEBIAN_PACKAGES = build-essential pkg-config flex bison libglib2.0-dev libjansso
                   ocl-icd-opencl-dev pocl-opencl-icd oclgrind
 
 help: ## list the targets
-	@sed -n 's/^\([^ :]*\):.*## /\1\t/p' Makefile | sed 's/$$(BINARY)/patus/' | expand -t 24
+	@sed -n 's/^\([^ :]*\):.*## /\1\t/p' Makefile static.mk | sed 's/$$(BINARY)/patus/' | expand -t 24
 
 deps: ## install what building and testing need, on Debian or Ubuntu
 	@missing=$$(for package in $(DEBIAN_PACKAGES); do \

@@ -4,6 +4,7 @@
 #include "codegen/describe.h"
 #include "codegen/opt/passes.h"
 #include "tuner/cache_model.h"
+#include "tuner/gpu_model.h"
 #include "tuner/probe.h"
 
 #include <math.h>
@@ -57,19 +58,31 @@ static json_t *json_limits(const Job *job, Work optimised, double bytes)
                      "bound_by", memory * depth < arithmetic ? "memory" : "arithmetic");
 }
 
+/* No device is asked, so the limit is a multiple of its roofline for one step at a time. */
+static json_t *json_gpu_limits(const Job *job)
+{
+    const GpuCost cost = gpu_cost(&job->problem, job->kernel->config);
+    return json_pack("{so so so so so so sn}", "depth", json_number(fmax(cost.steps, 1)), "block_threads",
+                     json_number(cost.threads), "shared_bytes", json_number(cost.shared_bytes), "registers",
+                     json_number(cost.registers), "one_step_bytes", json_number(cost.least_bytes), "bytes_per_update",
+                     json_number(cost.bytes), "bandwidth_gb_per_s");
+}
+
 static json_t *explanation(const Job *job)
 {
     const Kernel *kernel = job->kernel;
     const Form *form = kernel->forms[GROUPING_WRITTEN];
     Work written = count_step(job->stencil, job->stencil->stages), optimised = count_step(job->stencil, form->stages);
-    double bytes = bytes_per_point(job->stencil, form, job->problem.steps > 1);
+    double bytes = kernel->mapping ? gpu_cost(&job->problem, kernel->config).least_bytes
+                                   : bytes_per_point(job->stencil, form, job->problem.steps > 1);
     json_t *summary = describe_job(job);
     json_object_update_new(
         summary, json_pack("{so si si si sf sf so so so so so}", "footprint", json_lines(describe_footprint(kernel)),
                            "flops", written.flops, "optimised_flops", optimised.flops, "loads", optimised.loads,
                            "bytes", bytes, "intensity", written.flops / bytes, "dependences", json_dependences(kernel),
                            "loop_nest", json_lines(describe_nest(kernel)), "remarks", json_lines(kernel->remarks),
-                           "passes", json_lines(kernel->log), "limit", json_limits(job, optimised, bytes)));
+                           "passes", json_lines(kernel->log), "limit",
+                           kernel->mapping ? json_gpu_limits(job) : json_limits(job, optimised, bytes)));
     return summary;
 }
 
@@ -86,9 +99,31 @@ static void print_section(const char *title, const json_t *lines, size_t most)
         printf("  and %zu more, which --json lists\n", count - most);
 }
 
+static void print_limits(const json_t *limit)
+{
+    printf("\nPredicted limit on this machine (%s; measured %.1f GB/s and %.1f GHz)\n", string_at(limit, "cpu"),
+           number_at(limit, "bandwidth_gb_per_s"), number_at(limit, "clock_ghz"));
+    printf("  memory: %.3g GPoints/s for one step a pass; a pass takes %.0f\n",
+           number_at(limit, "one_step_gpoints_per_s"), number_at(limit, "depth"));
+    printf("  arithmetic: %.3g GPoints/s\n  at most %.3g GPoints/s, bound by %s\n",
+           number_at(limit, "arithmetic_gpoints_per_s"), number_at(limit, "gpoints_per_s"),
+           string_at(limit, "bound_by"));
+}
+
+static void print_gpu_limits(const json_t *limit)
+{
+    printf("\nOn a GPU\n  a block has %.0f threads", number_at(limit, "block_threads"));
+    if (number_at(limit, "registers") > 0)
+        printf(" of about %.0f registers, and %.0f bytes of shared memory", number_at(limit, "registers"),
+               number_at(limit, "shared_bytes"));
+    printf("\n  %.3g steps a pass; an update loads and stores %.3g bytes of global memory, margins included\n",
+           number_at(limit, "depth"), number_at(limit, "bytes_per_update"));
+    printf("  if all of them miss the caches, at most %.3g times the roofline of one step at a time\n",
+           number_at(limit, "one_step_bytes") / number_at(limit, "bytes_per_update"));
+}
+
 static void print_explanation(const Job *job, const json_t *summary)
 {
-    const json_t *limit = json_object_get(summary, "limit");
     print_summary(job->arena, summary);
     if (!job->kernel->pitches)
         puts("            (typical sizes stand in for those not given)");
@@ -103,13 +138,7 @@ static void print_explanation(const Job *job, const json_t *summary)
     print_section("Loop nest", json_object_get(summary, "loop_nest"), SIZE_MAX);
     print_section("Why the default strategy is weakened", json_object_get(summary, "remarks"), SIZE_MAX);
     print_section("Passes", json_object_get(summary, "passes"), SIZE_MAX);
-    printf("\nPredicted limit on this machine (%s; measured %.1f GB/s and %.1f GHz)\n", string_at(limit, "cpu"),
-           number_at(limit, "bandwidth_gb_per_s"), number_at(limit, "clock_ghz"));
-    printf("  memory: %.3g GPoints/s for one step a pass; a pass takes %.0f\n",
-           number_at(limit, "one_step_gpoints_per_s"), number_at(limit, "depth"));
-    printf("  arithmetic: %.3g GPoints/s\n  at most %.3g GPoints/s, bound by %s\n",
-           number_at(limit, "arithmetic_gpoints_per_s"), number_at(limit, "gpoints_per_s"),
-           string_at(limit, "bound_by"));
+    (job->kernel->mapping ? print_gpu_limits : print_limits)(json_object_get(summary, "limit"));
 }
 
 static int explain(const Options *options, Diagnostics *diag)

@@ -3,13 +3,14 @@
 
 #include "codegen/blocks.h"
 #include "codegen/embedded.h"
+#include "codegen/gpu/device.h"
 #include "dsl/check/check.h"
 #include "dsl/suggest.h"
 
 #include <string.h>
 
-/* The default, and what stands in for it where a stencil allows no time tile. */
-static const char *const default_strategies[] = {"timetiled", "cacheblocked"};
+/* For a CPU and for a GPU: the default, and what stands in for it where a stencil allows no time tile. */
+static const char *const default_strategies[2][2] = {{"timetiled", "cacheblocked"}, {"streamed", "gpu"}};
 
 GPtrArray *parse_file(const Options *options, const char *path, Diagnostics *diag)
 {
@@ -91,16 +92,17 @@ static bool use_strategy(Job *job, const char *name, bool weaken, Diagnostics *d
 
 static bool choose_strategy(Job *job, const Record *record)
 {
-    const char *name = job->options->strategy;
+    const char *name = job->options->strategy, *const *defaults =
+                                                   default_strategies[job->kernel->target->dialect != NULL];
     if (!name && record && job->options->tuning && shipped_strategy(job->arena, record->strategy, NULL))
         name = record->strategy;
-    if (name && strcmp(name, default_strategies[0]) != 0)
+    if (name && strcmp(name, defaults[0]) != 0)
         return use_strategy(job, name, false, job->diag);
-    if (use_strategy(job, default_strategies[0], true, diagnostics_new(job->arena)))
+    if (use_strategy(job, defaults[0], true, diagnostics_new(job->arena)))
         return true;
     job->forgone = job->kernel->strategy;
     APPEND(job->kernel->remarks, "no time tile is legal, so each step is a sweep of its own");
-    return use_strategy(job, default_strategies[1], false, job->diag);
+    return use_strategy(job, defaults[1], false, job->diag);
 }
 
 /* A record that is named must fit. One that merely lies in the output folder is used if it does. */
@@ -182,8 +184,8 @@ bool job_open(Job *job, const Options *options, const Node *node, Diagnostics *d
         job->misused = true;
         return false;
     }
-    return choose_strategy(job, record) && (!record || check_record(job, record)) &&
-           (!job->record || use_record(job)) && read_assignments(job);
+    return (!options->target->dialect || check_gpu_stencil(job->kernel, diag)) && choose_strategy(job, record) &&
+           (!record || check_record(job, record)) && (!job->record || use_record(job)) && read_assignments(job);
 }
 
 int job_failure(const Job *job)

@@ -40,11 +40,12 @@ static void add_entries(GArray *entries, Options *options, Texts *texts)
         GOptionEntry entry;
     } table[] = {
         {FOR_ALL,
-         {"arch", 0, 0, TEXT, &options->arch, "cpu (the best here; default), generic, sse, avx, avx2 or avx512",
-          "ARCH"}},
+         {"arch", 0, 0, TEXT, &options->arch,
+          "cpu (the best here; default), scalar, generic, sse, avx, avx2, avx512, gpu (= cuda) or opencl", "ARCH"}},
         {FOR_ALL,
          {"strategy", 0, 0, TEXT, &options->strategy,
-          "timetiled (default), simple, cacheblocked, cacheblocked2, or a file", "NAME"}},
+          "timetiled (default), simple, cacheblocked, cacheblocked2; on a GPU, streamed (default) or gpu; or a file",
+          "NAME"}},
         {FOR_ALL, {"unroll", 0, 0, TEXT, &options->unroll, "register blocks, each n or x:y:z", "1,1:1:4"}},
         {FOR_ALL, {"stencil-name", 0, 0, TEXT, &options->stencil_name, "one of the file's stencils", "NAME"}},
         {FOR_ALL,
@@ -123,14 +124,26 @@ static bool find_target(Options *options, Diagnostics *diag)
     if (options->target)
         return true;
     GPtrArray *names = arena_list(diag->arena);
-    GString *all = g_string_append(arena_string(diag->arena), "cpu");
+    GString *all = g_string_append(arena_string(diag->arena), "cpu, gpu");
     APPEND(names, "cpu");
+    APPEND(names, "gpu");
     for (const Target *target = targets; target->name; target++) {
         APPEND(names, target->name);
         g_string_append_printf(all, ", %s", target->name);
     }
     return report_error(diag, NOWHERE, "unknown architecture '%s': there are %s%s", options->arch, all->str,
                         suggest_hint(diag->arena, options->arch, names));
+}
+
+/* The name of --kernel-file may have either extension, or none. */
+static bool name_kernel_file(Options *options, Arena *arena)
+{
+    const char *name = options->output.kernel_file, *extension = target_language(options->target)->extension;
+    const int stem = (int)strlen(name) -
+                     (g_str_has_suffix(name, extension) ? (int)strlen(extension) : 2 * g_str_has_suffix(name, ".c"));
+    options->output.kernel_file = arena_printf(arena, "%.*s%s", stem, name, extension);
+    options->output.for_any_cpu = !options->arch || strcmp(options->arch, "cpu") == 0;
+    return true;
 }
 
 static bool check_operands(const Options *options, const char *operands, Diagnostics *diag)
@@ -175,7 +188,7 @@ bool parse_options(Options *options, Command command, int argc, char **argv, Dia
             return false;
     return apply_original_flags(&texts.original, options, diag) &&
            check_operands(options, commands[row].operands, diag) && find_target(options, diag) &&
-           parse_count("steps", texts.steps, 0, G_MAXINT, &options->steps, diag) &&
+           name_kernel_file(options, arena) && parse_count("steps", texts.steps, 0, G_MAXINT, &options->steps, diag) &&
            parse_count("threads", texts.threads, 1, 1024, &options->threads, diag) &&
            parse_count("seed", texts.seed, 0, G_MAXUINT32, &options->seed, diag);
 }

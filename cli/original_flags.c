@@ -76,7 +76,7 @@ static bool apply_generate(const char *text, Options *options, Diagnostics *diag
 /* The name goes into an #include and a Makefile, so it is kept plain. */
 static bool apply_kernel_file(const char *name, Options *options, Diagnostics *diag)
 {
-    options->output.kernel_file = g_str_has_suffix(name, ".c") ? name : arena_printf(diag->arena, "%s.c", name);
+    options->output.kernel_file = name;
     return g_regex_match_simple("^[A-Za-z0-9_][A-Za-z0-9_.+-]*\\z", name, G_REGEX_RAW, 0) ||
            report_error(diag, NOWHERE, "--kernel-file takes a name of letters, digits and '_.+-', not '%s'", name);
 }

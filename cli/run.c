@@ -86,7 +86,7 @@ static bool execute(Job *job, const GPtrArray *inputs, const GPtrArray *outputs)
 {
     const volatile sig_atomic_t *stop = catch_interrupts();
     const Kernel kernel = only_configured(job);
-    const char *program = build_harness(&kernel, &job->output, job->machine.cores, INFINITY, stop, job->diag);
+    const char *program = build_harness(&kernel, &job->output, false, job->machine.cores, INFINITY, stop, job->diag);
     if (!program)
         return false;
     g_auto(ChildResult) result = {0};

@@ -53,14 +53,24 @@ static double time_left(const SearchSettings *settings)
 static Journal *open_journal(const Job *job)
 {
     Arena *arena = job->arena;
-    const char *const fingerprints[] = {"stencil",  fingerprint(arena, job->stencil->text),
-                                        "strategy", fingerprint(arena, job->kernel->strategy->text),
-                                        "machine",  job->machine.fingerprint,
-                                        "arch",     job->kernel->target->name,
-                                        "sizes",    members_text(arena, json_object_get(describe_job(job), "sizes")),
-                                        "steps",    arena_printf(arena, "%ld", job->problem.steps),
-                                        "threads",  arena_printf(arena, "%d", job->problem.threads),
-                                        "unroll",   blocks_text(arena, job->kernel->blocks),
+    const char *const fingerprints[] = {"stencil",
+                                        fingerprint(arena, job->stencil->text),
+                                        "strategy",
+                                        fingerprint(arena, job->kernel->strategy->text),
+                                        "machine",
+                                        job->machine.fingerprint,
+                                        "arch",
+                                        job->kernel->target->name,
+                                        "sizes",
+                                        members_text(arena, json_object_get(describe_job(job), "sizes")),
+                                        "steps",
+                                        arena_printf(arena, "%ld", job->problem.steps),
+                                        "threads",
+                                        arena_printf(arena, "%d", job->problem.threads),
+                                        "unroll",
+                                        blocks_text(arena, job->kernel->blocks),
+                                        job->kernel->mapping ? "device" : NULL,
+                                        job->problem.gpu.name,
                                         NULL};
     GError *error = NULL;
     Journal *journal = journal_open(job_folder(job), fingerprints, job->options->resume, &error);
@@ -69,28 +79,46 @@ static Journal *open_journal(const Job *job)
     return journal;
 }
 
-static bool search(Tuning *tuning, SearchOutcome *outcome)
+static bool start_harness(Tuning *tuning)
 {
     Job *job = tuning->job;
     OutputOptions output = job->output;
     output.benchmark = true;
-    const char *program = build_harness(job->kernel, &output, job->machine.cores, time_left(&tuning->settings),
+    const char *program = build_harness(job->kernel, &output, true, job->machine.cores, time_left(&tuning->settings),
                                         tuning->settings.stop, job->diag);
     if (!program)
         return false;
     GPtrArray *words = harness_words(job, program);
     APPEND(words, "--serve");
     APPEND(words, NULL);
-    g_autoptr(ChildServer) server =
+    ChildServer *server =
         child_server_new((const char *const *)words->pdata, &(ChildOptions){.stop = tuning->settings.stop});
-    tuning->trials = (KernelTrials){&job->problem, server, 0};
+    tuning->trials = (KernelTrials){&job->problem, arena_own(job->arena, server, (GDestroyNotify)child_server_free), 0};
+    GError *error = NULL;
+    return child_server_start(server, time_left(&tuning->settings), &error) || report_gerror(job->diag, error);
+}
+
+/* A GPU's space and journal depend on the device, which only the harness can ask. */
+static bool begin(Tuning *tuning)
+{
+    Job *job = tuning->job;
+    GError *error = NULL;
+    if (!job->kernel->mapping)
+        return (tuning->settings.journal = open_journal(job)) && start_harness(tuning);
+    return start_harness(tuning) &&
+           (ask_device(&tuning->trials, &job->problem.gpu, time_left(&tuning->settings), &error) ||
+            report_gerror(job->diag, error)) &&
+           (job->space = problem_space(&job->problem, job->diag)) && (tuning->settings.journal = open_journal(job));
+}
+
+static bool search(Tuning *tuning, SearchOutcome *outcome)
+{
     SearchCallbacks callbacks = kernel_callbacks(&tuning->trials);
     callbacks.progress = show_progress;
     GError *error = NULL;
-    bool found = child_server_start(server, time_left(&tuning->settings), &error) &&
-                 search_run(job->space, &tuning->settings, &callbacks, outcome, &error);
+    bool found = search_run(tuning->job->space, &tuning->settings, &callbacks, outcome, &error);
     progress_finish(&tuning->progress);
-    return found || report_gerror(job->diag, error);
+    return found || report_gerror(tuning->job->diag, error);
 }
 
 static void copy_values(GArray *values, const json_t *object)
@@ -109,6 +137,7 @@ static bool write_record(const Job *job, const json_t *summary)
     record->arch = g_strdup(job->kernel->target->name);
     record->strategy = g_strdup(job->kernel->strategy->name);
     record->register_block = g_strdup(string_at(summary, "register_block"));
+    record->device = g_strdup(job->problem.gpu.name);
     record->threads = job->problem.threads;
     copy_values(record->sizes, json_object_get(summary, "sizes"));
     copy_values(record->config, json_object_get(summary, "config"));
@@ -165,9 +194,8 @@ static int tune(const Options *options, Diagnostics *diag)
     if (job_points(&job) * (double)job.problem.steps == 0)
         return !report_error(diag, NOWHERE, "there is nothing to tune: the domain is empty, or there are no steps");
     tuning.settings.stop = catch_interrupts();
-    tuning.settings.journal = open_journal(&job);
     g_auto(SearchOutcome) outcome = {0};
-    bool done = tuning.settings.journal && search(&tuning, &outcome) && deliver(&tuning, &outcome);
+    bool done = begin(&tuning) && search(&tuning, &outcome) && deliver(&tuning, &outcome);
     GError *error = NULL;
     return (journal_close(tuning.settings.journal, &error) || report_gerror(diag, error)) && done ? EXIT_SUCCESS
                                                                                                   : EXIT_FAILURE;

@@ -2,10 +2,25 @@
 
 #include "codegen/opt/passes.h"
 
+#include <string.h>
+
 /* Operations in one loop body: what still pays, and what a C compiler can take. */
 enum { USEFUL_BODY = 400, LARGEST_BODY = 100000 };
 
-static const Block candidates[3][7] = {
+static const Block gpu_candidates[3][10] = {
+    {{{1, 1, 1}}},
+    {{{1, 1, 1}}, {{2, 1, 1}}, {{4, 1, 1}}, {{8, 1, 1}}},
+    {{{1, 1, 1}},
+     {{2, 1, 1}},
+     {{1, 2, 1}},
+     {{4, 1, 1}},
+     {{2, 2, 1}},
+     {{1, 4, 1}},
+     {{4, 2, 1}},
+     {{2, 4, 1}},
+     {{4, 4, 1}}},
+};
+static const Block cpu_candidates[3][10] = {
     {{{1, 1, 1}}, {{2, 1, 1}}},
     {{{1, 1, 1}}, {{1, 2, 1}}, {{1, 4, 1}}, {{1, 8, 1}}},
     {{{1, 1, 1}}, {{1, 2, 1}}, {{1, 1, 2}}, {{1, 2, 2}}, {{1, 1, 4}}, {{1, 4, 1}}},
@@ -32,6 +47,7 @@ GArray *default_blocks(const Kernel *kernel)
 {
     GArray *blocks = blocks_new(kernel);
     int body = body_size(kernel);
+    const Block(*candidates)[10] = kernel->target->dialect ? gpu_candidates : cpu_candidates;
     for (const Block *block = candidates[MIN(kernel->stencil->axes, 3) - 1]; block_points(block); block++)
         if (!blocks->len || block_points(block) * body <= USEFUL_BODY)
             g_array_append_val(blocks, *block);
@@ -102,6 +118,14 @@ static const Expr *move(void *data, G_GNUC_UNUSED const Expr *original, const Ex
     for (int axis = 0; axis < MAX_AXES; axis++)
         cell.offset[axis] += cell.fixed[axis] ? 0 : move->by[axis];
     return expr_load(move->pool, expr->type, &cell);
+}
+
+const Expr *expr_moved(Pool *pool, const Expr *expr, const int *offset)
+{
+    Move by = {pool, {0}};
+    memcpy(by.by, offset, sizeof by.by);
+    g_autoptr(Rewriter) rewriter = rewriter_new(pool, move, &by);
+    return rewrite(rewriter, expr);
 }
 
 GPtrArray *block_effects(const Stencil *stencil, const Piece *piece, const Block *block, int lanes)

@@ -13,6 +13,8 @@ const char *block_text(Arena *arena, const Block *block);
 const char *blocks_text(Arena *arena, const GArray *blocks);
 /* The vectors in a block. */
 int block_points(const Block *block);
+/* An expression at the point that lies at an offset along each axis. */
+const Expr *expr_moved(Pool *pool, const Expr *expr, const int *offset);
 /* A piece's effects at all the vectors of a block, which are `lanes` points apart along x. What neighbours have in
  * common is one node. */
 GPtrArray *block_effects(const Stencil *stencil, const Piece *piece, const Block *block, int lanes);

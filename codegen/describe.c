@@ -2,6 +2,7 @@
 
 #include "codegen/blocks.h"
 #include "codegen/emit/writer.h"
+#include "codegen/gpu/mapping.h"
 #include "dsl/ir/print.h"
 
 #include <string.h>
@@ -91,12 +92,32 @@ static const char *describe_leans(const Kernel *kernel, const Form *form, const 
     return text->len ? text->str : "nowhere";
 }
 
+static const char *describe_gpu_role(const Kernel *kernel, const Loop *loop)
+{
+    Arena *arena = kernel->stencil->pool->arena;
+    const Mapping *mapping = kernel->mapping;
+    GString *margins = arena_string(arena);
+    for (int axis = 0; mapping->stream && axis < kernel->stencil->axes; axis++)
+        list_add(margins, ", ", "%d along %c",
+                 mapping->stream->overlap.growth[axis][0] + mapping->stream->overlap.growth[axis][1], AXIS_NAMES[axis]);
+    if (loop == mapping->blocks)
+        return arena_printf(arena, "  [blocks%s%s]", margins->len ? ", whose overlap grows each step by " : "",
+                            margins->str);
+    return loop == mapping->threads ? "  [threads]" : "";
+}
+
 static const char *describe_loop(const Kernel *kernel, const Loop *loop, bool shared)
 {
     Arena *arena = kernel->stencil->pool->arena;
     const Form *form = kernel->forms[kernel->config[config_index(kernel, CONFIG_GROUPING)]];
     const Block *block = &g_array_index(kernel->blocks, Block, kernel->config[config_index(kernel, CONFIG_UNROLL)]);
     char *source = g_strchomp(arena_printf(arena, "%s", location_text(arena, loop->where)));
+    if (kernel->mapping && loop->kind == LOOP_APPLY)
+        return kernel->mapping->stream
+                   ? arena_printf(arena, "all stages, in register blocks of %s", block_text(arena, block))
+                   : "one launch for each piece of each stage";
+    if (kernel->mapping)
+        return arena_printf(arena, "%s%s", source, describe_gpu_role(kernel, loop));
     switch (loop->kind) {
     case LOOP_STAGES: return arena_printf(arena, "for each stage (%u)", form->stages->len);
     case LOOP_APPLY:

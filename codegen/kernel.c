@@ -11,7 +11,7 @@ int kernel_lanes(const Kernel *kernel)
     EACH (const Field, field, kernel->stencil->fields)
         if (field->used && field->grid->type == TYPE_FLOAT)
             return kernel->target->vector_bytes / (int)sizeof(float);
-    return kernel->target->vector_bytes / (int)sizeof(double);
+    return MAX(kernel->target->vector_bytes / (int)sizeof(double), 1);
 }
 
 static Form *form_new(const Kernel *kernel, GPtrArray *stages, bool rotates)
@@ -98,4 +98,11 @@ const char *config_name(const Kernel *kernel, int index)
     const GPtrArray *tunables = kernel->strategy->tunables;
     return index < (int)tunables->len ? ((const Tunable *)AT(tunables, index))->name
                                       : extra_names[index - tunables->len];
+}
+
+Values config_values(const Kernel *kernel, const long *sizes, const int *config, long *tunables)
+{
+    for (int i = 0; i < config_length(kernel); i++)
+        tunables[i] = config[i];
+    return (Values){sizes, NULL, tunables};
 }

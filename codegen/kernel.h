@@ -24,6 +24,8 @@ typedef enum { GROUPING_WRITTEN, GROUPING_FUSED, GROUPING_SPLIT, GROUPINGS } Gro
 /* A kernel's config is an array: the strategy's tunables, then these. */
 enum { CONFIG_UNROLL, CONFIG_GROUPING, CONFIG_EXTRAS, MAX_CONFIG = MAX_TUNABLES + CONFIG_EXTRAS };
 
+typedef struct Mapping Mapping;
+
 typedef struct {
     Stencil *stencil;
     const Strategy *strategy;
@@ -37,6 +39,7 @@ typedef struct {
     long (*pitches)[MAX_AXES]; /* by grid: the pitches to specialise for, or NULL */
     GPtrArray *log;            /* a line for each pass */
     GPtrArray *remarks;        /* where the strategy was weakened to be legal, and why */
+    const Mapping *mapping;    /* on a GPU */
 } Kernel;
 
 /* Optimises a stencil. The kernel has no strategy yet. */
@@ -50,6 +53,9 @@ int config_length(const Kernel *kernel);
 const char *config_name(const Kernel *kernel, int index);
 /* Where CONFIG_UNROLL or CONFIG_GROUPING is in a config. */
 int config_index(const Kernel *kernel, int extra);
+
+/* What a strategy's expressions are evaluated with. `tunables` is room for MAX_CONFIG values. */
+Values config_values(const Kernel *kernel, const long *sizes, const int *config, long *tunables);
 
 /* The points of a vector, for the stencil's narrowest grid. */
 int kernel_lanes(const Kernel *kernel);

@@ -1,6 +1,6 @@
 /* From a strategy tree to a loop nest: places the loop over stages, turns point loops into sweeps, and holds each loop
  * against the stencil's dependences. */
-#include "codegen/kernel.h"
+#include "codegen/gpu/mapping.h"
 
 #include <string.h>
 
@@ -136,6 +136,8 @@ bool kernel_set_strategy(Kernel *kernel, const Strategy *strategy, bool weaken, 
                          tunable->name);
     kernel->strategy = strategy;
     kernel->parallel = false;
+    if (kernel->target->dialect)
+        return errors == diag->errors && map_strategy(kernel, weaken, diag);
     kernel->nest = lower_loop(&(Lowering){kernel, diag, weaken}, strategy->root, false, false);
     return errors == diag->errors;
 }

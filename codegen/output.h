@@ -17,6 +17,7 @@ typedef struct {
     bool initialization;       /* the original's `initialize_` functions */
     const char *strategy_name; /* of a shipped strategy, or NULL */
     const char *program;       /* the path of patus itself, for `make tune`; may be NULL */
+    bool for_any_cpu;          /* no target was named, so `make tune` takes the best of the machine that it runs on */
 } OutputOptions;
 
 /* All files of the folder for a list of kernels of one target; the harness is for the first. The same input gives the

@@ -1,8 +1,20 @@
 /* The processors that kernels can be generated for. Beyond a row here, a target needs only its primitives in
- * runtime/patus_vector.h. */
+ * runtime/cpu/patus_vector.h, or a dialect. */
 #pragma once
 
 #include <stdbool.h>
+
+/* A language for GPUs, and how a file that holds its kernels is built. */
+typedef struct {
+    const char *name, *extension;
+    const char *variable, *compiler; /* CC and its default, or the like */
+    const char *flags_variable, *flags, *openmp, *pic, *libraries;
+    const char *variant_flags, *variant_libraries; /* to compile time tiles of any shape at run time */
+    int shared_bytes, threads;                     /* what a block may have on any device */
+    const char *const *missing_functions;
+} Dialect;
+
+extern const Dialect cuda_dialect, opencl_dialect;
 
 typedef struct {
     const char *name;
@@ -12,10 +24,13 @@ typedef struct {
     bool fma;
     bool shifts; /* a lane shift is cheaper than an unaligned load */
     bool (*runs_here)(void);
+    const Dialect *dialect; /* NULL for a CPU */
 } Target;
 
-/* From the plainest to the fastest; ends with a NULL name. */
+/* CPUs from the plainest to the fastest, then GPUs; ends with a NULL name. */
 extern const Target targets[];
 
-/* The target of this name, or NULL. "cpu" is the best that this machine has. */
+/* The target of this name, or NULL. "cpu" is the best that this machine has, and "gpu" is "cuda". */
 const Target *target_named(const char *name);
+/* The target's dialect or, for a CPU, one that says how plain C is built. */
+const Dialect *target_language(const Target *target);

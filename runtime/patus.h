@@ -12,7 +12,7 @@
 
 enum { PATUS_MAX_AXES = 6 };
 
-/* After any status but PATUS_OK, the caller's arrays are as they were. */
+/* After any status but PATUS_OK and PATUS_DEVICE_FAILED, the caller's arrays are as they were. */
 typedef enum {
     PATUS_OK,
     PATUS_NULL_POINTER,
@@ -22,7 +22,10 @@ typedef enum {
     PATUS_OUT_OF_BOUNDS,
     PATUS_ALIASED,
     PATUS_NO_MEMORY,
-    PATUS_UNSUPPORTED_CPU
+    PATUS_UNSUPPORTED_CPU,
+    PATUS_NO_DEVICE,
+    PATUS_DEVICE_FAILED,
+    PATUS_NOT_RESERVED
 } patus_status;
 
 /* Where a grid's cells are. Its arrays start at the cell whose coordinates are `low`. */
@@ -43,6 +46,9 @@ static inline const char *patus_status_text(patus_status status)
     case PATUS_ALIASED: return "an array that is written overlaps another";
     case PATUS_NO_MEMORY: return "out of memory";
     case PATUS_UNSUPPORTED_CPU: return "this processor lacks the instructions that the kernel was generated for";
+    case PATUS_NO_DEVICE: return "there is no device, or no driver for it";
+    case PATUS_DEVICE_FAILED: return "the device reported an error";
+    case PATUS_NOT_RESERVED: return "these grids have no workspace on the device; call the kernel's _reserve first";
     }
     return "unknown status";
 }

@@ -45,6 +45,11 @@ static inline long patus_whole(double value)
     return value > -(double)PATUS_FAR && value < (double)PATUS_FAR ? (long)value : value < 0 ? -PATUS_FAR : PATUS_FAR;
 }
 
+static inline long patus_at_least_one(double value)
+{
+    return patus_greater(patus_whole(value), 1);
+}
+
 /* The box with these inclusive bounds, given as low, high, low, high and so on. */
 static inline patus_box patus_box_of(int axes, const double *bounds)
 {

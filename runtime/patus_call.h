@@ -21,6 +21,11 @@ static inline int patus_element_bytes(const patus_call *call, const patus_field 
     return call->kernel->grids[field->grid].element_bytes;
 }
 
+static inline long patus_buffer_bytes(const patus_call *call, const patus_field *field)
+{
+    return patus_span(&call->layouts[field->grid]) * patus_element_bytes(call, field);
+}
+
 static inline bool patus_take_layout(patus_layout *layout, const patus_box *extents, const patus_layout *given)
 {
     *layout = patus_lay_out(extents, 1, false);
@@ -34,13 +39,18 @@ static inline bool patus_take_layout(patus_layout *layout, const patus_box *exte
     return sound || patus_volume(extents) == 0;
 }
 
+/* Whether the domain is this long along every axis; 0 stands for a length that none has. */
+static inline bool patus_domain_reaches(const patus_call *call, int least)
+{
+    bool reaches = least > 0;
+    for (int axis = 0; axis < call->kernel->axes; axis++)
+        reaches &= patus_length(&call->plan->boxes[0], axis) >= least;
+    return reaches;
+}
+
 static inline bool patus_can_overwrite(const patus_call *call, const patus_field *field)
 {
-    int least = call->form->overwrites[field - call->kernel->fields];
-    bool can = least > 0;
-    for (int axis = 0; axis < call->kernel->axes; axis++)
-        can &= patus_length(&call->plan->boxes[0], axis) >= least;
-    return can;
+    return patus_domain_reaches(call, call->form->overwrites[field - call->kernel->fields]);
 }
 
 /* Whether the caller gave one array for a field's oldest and new levels. That is harmless where it can be overwritten.
@@ -51,13 +61,20 @@ static inline bool patus_shares_buffer(const patus_call *call, const patus_field
     return field->levels > 1 && levels[0] == levels[field->levels - 1] && patus_can_overwrite(call, field);
 }
 
+/* An OpenCL buffer is a handle, which can only be equal to another. */
+#ifdef PATUS_OPENCL
+#define PATUS_ADDRESSES(bytes) ((uintptr_t)((bytes) > 0))
+#else
+#define PATUS_ADDRESSES(bytes) ((uintptr_t)(bytes))
+#endif
+
 static inline bool patus_overlaps(const patus_call *call, const patus_field *field, int buffer)
 {
     const patus_kernel *kernel = call->kernel;
     uintptr_t start = (uintptr_t)call->buffers[buffer];
-    uintptr_t bytes = (uintptr_t)(patus_span(&call->layouts[field->grid]) * patus_element_bytes(call, field));
+    uintptr_t bytes = PATUS_ADDRESSES(patus_buffer_bytes(call, field));
     for (const patus_field *other = kernel->fields; other < kernel->fields + kernel->field_count; other++) {
-        uintptr_t other_bytes = (uintptr_t)(patus_span(&call->layouts[other->grid]) * patus_element_bytes(call, other));
+        uintptr_t other_bytes = PATUS_ADDRESSES(patus_buffer_bytes(call, other));
         int levels = other->levels - patus_shares_buffer(call, other);
         for (int i = other->first_buffer; i < other->first_buffer + levels; i++)
             if (i != buffer && (uintptr_t)call->buffers[i] < start + bytes &&
@@ -81,8 +98,7 @@ static inline patus_status patus_call_init(patus_call *call, const patus_plan *p
     call->form = kernel->forms[plan->config[PATUS_GROUPING]];
     call->block = plan->config[PATUS_UNROLL];
     for (int i = 0; i < kernel->grid_count; i++)
-        if (!patus_take_layout(&call->layouts[i], &plan->boxes[1 + i],
-                               PATUS_MEMBER(const patus_layout, grids, kernel->grids[i].layout_offset)))
+        if (!patus_take_layout(&call->layouts[i], &plan->boxes[1 + i], patus_layout_of(kernel, grids, i)))
             return PATUS_BAD_PITCH;
     for (const patus_field *field = kernel->fields; field < fields_end; field++)
         for (int level = 0; level < field->levels; level++) {
@@ -107,6 +123,26 @@ static inline patus_status patus_call_init(patus_call *call, const patus_plan *p
     }
     call->problem = kernel->prepare(plan->sizes, call->params, call->invariants, call->pieces);
     return call->problem && !idle ? PATUS_OUT_OF_BOUNDS : PATUS_OK;
+}
+
+/* Widens a box, which may be empty, to hold another. */
+static inline void patus_widen(patus_box *hull, const patus_box *box)
+{
+    const bool found = patus_volume(hull) > 0, adds = patus_volume(box) > 0;
+    for (int axis = 0; axis < PATUS_AXES && adds; axis++) {
+        hull->low[axis] = found ? patus_lesser(hull->low[axis], box->low[axis]) : box->low[axis];
+        hull->end[axis] = found ? patus_greater(hull->end[axis], box->end[axis]) : box->end[axis];
+    }
+}
+
+/* The smallest box round the points of a stage; an empty one if it has none. */
+static inline patus_box patus_stage_box(const patus_call *call, const patus_stage *stage)
+{
+    patus_box hull = call->plan->boxes[0];
+    hull.end[0] = hull.low[0];
+    for (int i = 0; i < stage->piece_count; i++)
+        patus_widen(&hull, &call->pieces[stage->pieces[i].box]);
+    return hull;
 }
 
 #endif

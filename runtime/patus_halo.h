@@ -4,37 +4,10 @@
 
 #include "patus_call.h"
 
-/* Copies a box to the place `shift` elements further on, or compares it with what is there. Returns whether they were
- * equal. Most of these rows are a few cells long, which a loop over words handles faster than a library call. */
+/* Copies a box to the place `shift` elements further on, or compares it with what is there. Returns false if it knows
+ * that they differ. Each kind of target defines it. */
 static inline bool patus_match_box(const patus_call *call, const patus_field *field, const void *from, void *to,
-                                   long shift, const patus_box *box, bool copy)
-{
-    typedef uint32_t word __attribute__((may_alias));
-    const patus_layout *layout = &call->layouts[field->grid];
-    const long words = patus_element_bytes(call, field) / (long)sizeof(word), count = patus_length(box, 0) * words;
-    const long rows = PATUS_AXES > 1 ? patus_length(box, 1) : 1, pitch = layout->pitch[1] * words;
-    patus_box planes = *box;
-    planes.end[1] = patus_lesser(planes.end[1], planes.low[1] + 1);
-    word differences = 0;
-    for (patus_row plane = patus_rows(&planes); plane.more && !differences; patus_next_row(&plane, &planes)) {
-        long start = patus_offset(layout, plane.at) * words;
-        for (long row = 0; row < rows; row++) {
-            const word *source = (const word *)from + start + row * pitch;
-            word *target = (word *)to + start + shift * words + row * pitch;
-            if (count > 16 && copy)
-                memcpy(target, source, (size_t)count * sizeof(word));
-            else if (count > 16)
-                differences |= memcmp(target, source, (size_t)count * sizeof(word)) != 0;
-            else if (copy)
-                for (long i = 0; i < count; i++)
-                    ((volatile word *)target)[i] = source[i];
-            else
-                for (long i = 0; i < count; i++)
-                    differences |= target[i] ^ source[i];
-        }
-    }
-    return !differences;
-}
+                                   long shift, const patus_box *box, bool copy);
 
 /* Copies a box of the domain to each of its images in the halo of the periodic axes from `axis` on. Doing this as part
  * of every write makes a halo cell the same as the cell that it mirrors, to any schedule. */
@@ -79,9 +52,9 @@ static inline bool patus_piece_writes(const patus_piece *piece, int field)
     return false;
 }
 
-/* Whether all levels of a field are equal on the part of a box that no piece writes, from this stage and piece on. */
-static inline bool patus_levels_agree(const patus_call *call, const patus_field *field, patus_box box, int stage,
-                                      int piece)
+/* Does patus_match_box on the part of a box that no piece writes, from this stage and piece on. */
+static inline bool patus_match_border(const patus_call *call, const patus_field *field, const void *from, void *to,
+                                      bool copy, patus_box box, int stage, int piece)
 {
     for (; stage < call->form->stage_count; stage++, piece = 0)
         for (; piece < call->form->stages[stage].piece_count; piece++) {
@@ -93,17 +66,30 @@ static inline bool patus_levels_agree(const patus_call *call, const patus_field 
                 patus_box below = box, above = box;
                 below.end[axis] = box.low[axis] = written.low[axis];
                 above.low[axis] = box.end[axis] = written.end[axis];
-                if (!patus_levels_agree(call, field, below, stage, piece + 1) ||
-                    !patus_levels_agree(call, field, above, stage, piece + 1))
+                if (!patus_match_border(call, field, from, to, copy, below, stage, piece + 1) ||
+                    !patus_match_border(call, field, from, to, copy, above, stage, piece + 1))
                     return false;
             }
             return true;
         }
+    return patus_match_box(call, field, from, to, 0, &box, copy);
+}
+
+/* Whether all levels of a field are equal on the part of a box that no piece writes. */
+static inline bool patus_levels_agree(const patus_call *call, const patus_field *field, const patus_box *box)
+{
     void *const *levels = call->buffers + field->first_buffer;
     for (int level = 1; level < field->levels; level++)
-        if (!patus_match_box(call, field, levels[0], levels[level], 0, &box, false))
+        if (!patus_match_border(call, field, levels[0], levels[level], false, *box, 0, 0))
             return false;
     return true;
+}
+
+/* Fills the images of a box in all levels of a field. */
+static inline void patus_wrap_levels(const patus_call *call, const patus_field *field, const patus_box *box)
+{
+    for (int level = 0; field->written && level < field->levels && patus_volume(box) > 0; level++)
+        patus_wrap(call, field, call->buffers[field->first_buffer + level], box, 0, 0);
 }
 
 #endif

@@ -3,13 +3,7 @@
 #define PATUS_KERNEL_H
 
 #include "patus_box.h"
-
-/* A running sum in two parts, so precise that its rounded value does not depend on the order of the terms. */
-typedef struct {
-    double high, low;
-} patus_total;
-
-typedef enum { PATUS_SUM, PATUS_MIN, PATUS_MAX } patus_reducer;
+#include "patus_scalar.h"
 
 /* What a piece's code needs in one step. */
 typedef struct {
@@ -27,10 +21,12 @@ typedef void patus_code(const patus_sweep *sweep, const patus_box *box, const pa
 /* A part of a stage that has one box and one body. */
 typedef struct {
     int box;
-    patus_code *single;         /* row by row */
-    patus_code *const *blocked; /* for each register block; NULL if the piece is too thin to gain */
     int write_count;
-    const int *writes; /* fields and buffers, in turn */
+    const int *writes;          /* fields and buffers, in turn */
+    patus_code *single;         /* on a CPU, row by row */
+    patus_code *const *blocked; /* for each register block; NULL if the piece is too thin to gain */
+    int entry;                  /* on a GPU, the place of its kernel among the entries */
+    int reporting;              /* if 1 or -1, it runs only in steps whose results are wanted, or only in the others */
 } patus_piece;
 
 /* In a time tile, a point of step s and of this stage counts as lying s * lean + phase further along each axis.
@@ -79,6 +75,7 @@ typedef enum {
 
 typedef struct patus_worker patus_worker;
 typedef struct patus_tile patus_tile;
+typedef struct patus_gpu_code patus_gpu_code;
 
 typedef struct {
     int axes, size_count, grid_count, field_count, param_count, result_count, config_count, block_count;
@@ -100,8 +97,9 @@ typedef struct {
     const char *(*prepare)(const double *sizes, const double *params, double *invariants, patus_box *boxes);
     /* The convergence test; NULL if there is none. */
     bool (*go_on)(const double *sizes, const double *params, const double *results, double step);
-    /* The strategy. */
+    /* The strategy, on a CPU. */
     void (*traverse)(patus_worker *worker, const patus_tile *run, const double *sizes, const int *config);
+    const patus_gpu_code *gpu;
 } patus_kernel;
 
 /* How many levels of a field carry over from one step to the next. The last of them is the newest. */

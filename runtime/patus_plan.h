@@ -3,7 +3,7 @@
 #ifndef PATUS_PLAN_H
 #define PATUS_PLAN_H
 
-#include "patus_math.h"
+#include "patus_kernel.h"
 
 #include <stdint.h>
 #include <stdlib.h>
@@ -27,6 +27,7 @@ typedef struct {
     int config[PATUS_CONFIG];
     patus_box boxes[1 + PATUS_GRIDS]; /* the domain, then each grid's extents */
     long steps;
+    struct patus_program *program; /* on a GPU */
 } patus_plan;
 
 static inline bool patus_in_range(const patus_box *box)
@@ -43,7 +44,8 @@ static inline patus_status patus_plan_init(patus_plan *plan, const patus_kernel 
 {
     if (!sizes && kernel->size_count)
         return PATUS_NULL_POINTER;
-    *plan = (patus_plan){.kernel = kernel};
+    memset(plan, 0, sizeof *plan);
+    plan->kernel = kernel;
     memcpy(plan->config, config ? config : kernel->config, (size_t)kernel->config_count * sizeof(int));
     const int limits[] = {PATUS_MAX_THREADS + 1, kernel->block_count, PATUS_GROUPINGS};
     for (int i = 0; i < kernel->config_count; i++)
@@ -63,7 +65,7 @@ static inline patus_status patus_create(void *created, const patus_kernel *kerne
 {
     if (!created)
         return PATUS_NULL_POINTER;
-    patus_plan *plan = malloc(sizeof *plan);
+    patus_plan *plan = (patus_plan *)malloc(sizeof *plan);
     patus_status status = plan ? patus_plan_init(plan, kernel, sizes, config) : PATUS_NO_MEMORY;
     if (status != PATUS_OK) {
         free(plan);
@@ -89,6 +91,11 @@ static inline void **patus_levels_of(const void *grids, const patus_field *field
     return PATUS_MEMBER(void *, grids, field->levels_offset);
 }
 
+static inline patus_layout *patus_layout_of(const patus_kernel *kernel, const void *grids, int grid)
+{
+    return PATUS_MEMBER(patus_layout, grids, kernel->grids[grid].layout_offset);
+}
+
 static inline void patus_mark_newest(void *grids, const patus_field *field)
 {
     if (field->levels)
@@ -102,8 +109,14 @@ static inline void patus_describe(const patus_plan *plan, void *grids, bool padd
     const patus_kernel *kernel = plan->kernel;
     memset(grids, 0, kernel->memory_offset + sizeof(void *));
     for (int i = 0; i < kernel->grid_count; i++)
-        *PATUS_MEMBER(patus_layout, grids, kernel->grids[i].layout_offset) =
-            patus_lay_out(&plan->boxes[1 + i], kernel->grids[i].element_bytes, padded);
+        *patus_layout_of(kernel, grids, i) = patus_lay_out(&plan->boxes[1 + i], kernel->grids[i].element_bytes, padded);
+}
+
+/* The bytes to leave before a buffer's first cell, for the domain's first cell to be aligned. */
+static inline long patus_lead(const patus_plan *plan, const patus_field *field, long alignment)
+{
+    long halo = plan->boxes[0].low[0] - plan->boxes[1 + field->grid].low[0];
+    return -halo * plan->kernel->grids[field->grid].element_bytes & (alignment - 1);
 }
 
 /* Points every level into `memory`, if that is not NULL, and returns how many bytes they take. Each buffer has free
@@ -115,11 +128,11 @@ static inline size_t patus_place_buffers(const patus_plan *plan, void *grids, ch
     long used = 0;
     for (const patus_field *field = kernel->fields; field < kernel->fields + kernel->field_count; field++) {
         const patus_grid *grid = &kernel->grids[field->grid];
-        const patus_layout *layout = PATUS_MEMBER(patus_layout, grids, grid->layout_offset);
-        long halo_bytes = (plan->boxes[0].low[0] - layout->low[0]) * grid->element_bytes;
+        const patus_layout *layout = patus_layout_of(kernel, grids, field->grid);
+
         for (int level = 0; level < field->levels; level++) {
             used = patus_round_up(used, PAGE) + GUARD + (field->first_buffer + level) * STAGGER % PAGE;
-            used += -halo_bytes & (PATUS_LINE - 1);
+            used += patus_lead(plan, field, PATUS_LINE);
             patus_levels_of(grids, field)[level] = memory ? memory + used : NULL;
             used += patus_span(layout) * grid->element_bytes + GUARD;
         }
@@ -137,7 +150,7 @@ static inline patus_status patus_allocate(const patus_plan *plan, void *grids)
     patus_describe(plan, grids, true);
     size_t bytes = patus_place_buffers(plan, grids, NULL), alignment = bytes >= HUGE_PAGE / 2 ? HUGE_PAGE : 4096;
     bytes = (size_t)patus_round_up((long)bytes, (long)alignment);
-    char *memory = aligned_alloc(alignment, bytes);
+    char *memory = (char *)aligned_alloc(alignment, bytes);
     if (!memory)
         return PATUS_NO_MEMORY;
 #ifdef MADV_HUGEPAGE
@@ -151,7 +164,7 @@ static inline patus_status patus_allocate(const patus_plan *plan, void *grids)
     PATUS_OMP(omp parallel num_threads(patus_threads_for(plan, 1)))
     for (const patus_field *field = kernel->fields; field < kernel->fields + kernel->field_count; field++) {
         const patus_grid *grid = &kernel->grids[field->grid];
-        long all = patus_span(PATUS_MEMBER(patus_layout, grids, grid->layout_offset)) * grid->element_bytes;
+        long all = patus_span(patus_layout_of(kernel, grids, field->grid)) * grid->element_bytes;
         long each = patus_divide_up(all, PATUS_IF_OMP(omp_get_num_threads(), 1));
         long start = patus_lesser(each * PATUS_IF_OMP(omp_get_thread_num(), 0), all);
         for (int level = 0; level < field->levels; level++)

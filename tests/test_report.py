@@ -11,7 +11,7 @@ import time
 from html.parser import HTMLParser
 
 import pytest
-from support import PATUS, ROOT, execute, patus
+from support import PATUS, ROOT, execute, patus, run
 
 SCRIPT = ROOT / "examples" / "slurm" / "tune.sbatch"
 HEAT = [ROOT / "stencils" / "heat2d.stc", "nx=300", "ny=200", "--steps=10"]
@@ -91,7 +91,7 @@ def test_the_job_leaves_a_page_of_what_was_measured(job):
     assert set(page.labels) == {"steps", "roofline", "progress", "heat", "scaling"}
     assert "nx=300 ny=200" in page.text["summary"] and "depth=5" in page.text["summary"]
     assert {"vectorised", "unrolled", "time-tiled"} <= set(page.labels["steps"]) and "winner" in page.labels["progress"]
-    kernels = {name: (run["arch"], run["strategy"], run["register_block"]) for name, run in results.items()}
+    kernels = {name: (ran["arch"], ran["strategy"], ran["register_block"]) for name, ran in results.items()}
     assert kernels["vectorised"] == (record["arch"], "cacheblocked", "1:1:1")
     assert kernels["unrolled"] == (record["arch"], "cacheblocked", "1:2:1")
     for name, threads in (("winner", 2), ("1 thread", 1)):
@@ -99,6 +99,29 @@ def test_the_job_leaves_a_page_of_what_was_measured(job):
         assert (results[name]["sizes"], results[name]["config"]["cb_y"]) == (record["sizes"], record["config"]["cb_y"])
     gain = results["winner"]["gpoints_per_s"] / results["unrolled"]["gpoints_per_s"]
     assert float(re.search(r"time-tiled ([\d.]+)×", page.text["steps"])[1]) == pytest.approx(gain, abs=0.01, rel=0.001)
+
+
+def test_the_first_two_steps_are_scalar(job):
+    page, results = Page(job), stored(job)
+    assert [(results[name]["arch"], results[name]["strategy"]) for name in ("plain", "blocked")] == [
+        ("scalar", "simple"),
+        ("scalar", "cacheblocked"),
+    ]
+    assert {"plain", "blocked"} <= set(page.labels["steps"]) and "Not measured" not in "".join(page.text.values())
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_the_c_compiler_leaves_scalar_kernels_scalar(compiler, tmp_path):
+    patus(ROOT / "stencils" / "wave13.stc", "--arch=scalar", "--strategy=simple", "--unroll=1", cwd=tmp_path)
+    code = execute(compiler, "-O3", "-fopenmp", "-S", "-o", "-", "out/kernel.c", cwd=tmp_path).stdout
+    assert "mulss" in code and not re.search(r"(add|mul)ps", code)
+
+
+@pytest.mark.parametrize("stencil", ["poisson", "heat3d"])
+def test_scalar_kernels_validate(stencil, tmp_path):
+    path = ROOT / "stencils" / f"{stencil}.stc"
+    sizes = [f"{name}=13" for name in json.loads(patus("explain", path, "--json").stdout)["sizes"]]
+    assert run(tmp_path, path, *sizes, "--steps=7", "--arch=scalar")[0]["validation"] == "ok"
 
 
 def test_measurements_are_reused_and_only_missing_ones_are_taken(tuned):

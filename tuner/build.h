@@ -4,7 +4,8 @@
 #include "codegen/output.h"
 #include "tuner/child.h"
 
-/* Compiles with $CC and $CFLAGS, for the kernel's pitches only. Returns the program, which is deleted with the kernel's
- * arena, or NULL after reporting what the compiler said. */
-const char *build_harness(const Kernel *kernel, const OutputOptions *options, int jobs, double time_limit,
-                          const volatile sig_atomic_t *stop, Diagnostics *diag);
+/* Compiles with $CC and $CFLAGS, or $NVCC and $NVCCFLAGS, for the kernel's pitches only; with `variants`, for any
+ * config. Returns the program, which is deleted with the kernel's arena, or NULL after reporting what the compiler
+ * said. */
+const char *build_harness(const Kernel *kernel, const OutputOptions *options, bool variants, int jobs,
+                          double time_limit, const volatile sig_atomic_t *stop, Diagnostics *diag);

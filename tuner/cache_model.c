@@ -12,6 +12,8 @@ static const double FROM_L2 = 40, FROM_L3 = 16, FROM_MEMORY = 4;
 static const double BYTES_LOST_ON_A_CUT_ROW = 1200;
 static const double CYCLES_TO_START_A_ROW = 12, CYCLES_TO_START_A_SWEEP = 300;
 
+enum { GPU_MARGINS = 32 }; /* a GPU's tile may be this much longer than the domain */
+
 struct CacheModel {
     const Problem *problem;
     double lengths[MAX_AXES], spread[MAX_AXES]; /* of the domain, and of the footprint beyond one cell */
@@ -31,18 +33,11 @@ static double value_or(const Expr *expr, const Values *values, double otherwise)
     return isnan(value) ? otherwise : MAX(value, 1);
 }
 
-static double length_of(const Problem *problem, int axis)
-{
-    return value_or(domain_length(problem->kernel->stencil, axis), &(Values){.sizes = problem->sizes}, 1);
-}
-
 static Tiling find_tiling(const Problem *problem, const double *lengths, const int *config)
 {
     const Kernel *kernel = problem->kernel;
     long tunables[MAX_CONFIG];
-    for (int i = 0; i < config_length(kernel); i++)
-        tunables[i] = config[i];
-    const Values values = {problem->sizes, NULL, tunables};
+    const Values values = config_values(problem->kernel, problem->sizes, config, tunables);
     const Block *block = &g_array_index(kernel->blocks, Block, config[config_index(kernel, CONFIG_UNROLL)]);
     Tiling tiling = {
         MAX(kernel->stencil->go_on ? MIN(problem->steps, kernel->stencil->check_every) : problem->steps, 1), 1};
@@ -81,7 +76,7 @@ long tunable_limit(const Problem *problem, int index)
             limit = MAX(limit, stencil->go_on ? MIN(problem->steps, stencil->check_every) : problem->steps);
         for (int axis = 0; axis < stencil->axes; axis++)
             if (loop->size[axis] == tunable)
-                limit = MAX(limit, (long)length_of(problem, axis));
+                limit = MAX(limit, (long)problem_length(problem, axis) + (problem->kernel->mapping ? GPU_MARGINS : 0));
     }
     return limit ? limit : G_MAXINT;
 }
@@ -135,7 +130,7 @@ CacheModel *cache_model_new(const Problem *problem)
     EACH (const Access, access, kernel->forms[GROUPING_WRITTEN]->accesses)
         reach_include(&reach, &access->load->cell);
     for (int axis = 0; axis < kernel->stencil->axes; axis++) {
-        model->lengths[axis] = length_of(problem, axis);
+        model->lengths[axis] = problem_length(problem, axis);
         model->spread[axis] = reach.high[axis] - reach.low[axis];
     }
     for (guint i = 0; i < kernel->blocks->len; i++)

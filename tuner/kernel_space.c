@@ -2,6 +2,7 @@
 
 #include "dsl/ir/linear.h"
 #include "tuner/cache_model.h"
+#include "tuner/gpu_model.h"
 
 #include <math.h>
 
@@ -21,6 +22,11 @@ long *typical_sizes(const Stencil *stencil)
         }
     }
     return sizes;
+}
+
+double problem_length(const Problem *problem, int axis)
+{
+    return fmax(evaluate(domain_length(problem->kernel->stencil, axis), &(Values){.sizes = problem->sizes}), 1);
 }
 
 static int whole(const Expr *expr, const Values *values)
@@ -89,9 +95,7 @@ static bool allowed(const int *config, void *data)
     const Problem *problem = rules->problem;
     const Strategy *strategy = problem->kernel->strategy;
     long tunables[MAX_CONFIG];
-    for (int i = 0; i < config_length(problem->kernel); i++)
-        tunables[i] = config[i];
-    const Values values = {problem->sizes, NULL, tunables};
+    const Values values = config_values(problem->kernel, problem->sizes, config, tunables);
     EACH (const Expr, constraint, strategy->constraints)
         if (!evaluate(constraint, &values))
             return false;
@@ -104,7 +108,7 @@ static bool allowed(const int *config, void *data)
         if (!g_array_binary_search(list, &config[i], compare_ints, NULL))
             return false;
     }
-    return true;
+    return !problem->kernel->mapping || gpu_allows(problem, config);
 }
 
 /* Values past the end of the run or of the domain all do the same, so only the first of them stays. */
@@ -143,11 +147,14 @@ static void list_choices(const Kernel *kernel, int index, GArray *list)
             g_array_append_val(list, i);
 }
 
+/* A GPU has no cache model. */
 static double cost_at(const Space *space, const CacheModel *model, const Point *point)
 {
     int config[SPACE_MAX_PARAMETERS];
     space_config(space, point, config);
-    return space_allows(space, point) ? cache_model_cost(model, config) : INFINITY;
+    if (!space_allows(space, point))
+        return INFINITY;
+    return model ? cache_model_cost(model, config) : gpu_cost(((const Rules *)space->data)->problem, config).cycles;
 }
 
 /* Counts through the space from its first point, as far as is quick. */
@@ -168,23 +175,41 @@ static bool find_valid_point(Space *space)
     return space_allows(space, &space->start);
 }
 
-/* Descends one parameter at a time, looking at no more than a few dozen of its values. */
-static void choose_start(Space *space, const CacheModel *model)
+/* Descends one parameter at a time from the `first` on, looking at no more than a few dozen of its values. */
+static double descend(const Space *space, const CacheModel *model, int first, Point *from)
 {
-    double best = cost_at(space, model, &space->start);
+    double best = cost_at(space, model, from);
     for (bool improved = true; improved;) {
         improved = false;
-        for (int i = space->count; i-- > 0;) {
-            Point point = space->start;
+        for (int i = space->count; i-- > first;) {
+            Point point = *from;
             for (point.at[i] = 0; point.at[i] < space->parameters[i].count; point.at[i] += 1 + point.at[i] / 16) {
                 double cost = cost_at(space, model, &point);
                 if (cost < best * 0.9999) {
                     best = cost;
-                    space->start = point;
+                    *from = point;
                     improved = true;
                 }
             }
         }
+    }
+    return best;
+}
+
+/* A GPU's limits tie the parameters together, so that one at a time gets stuck. There, each value of the first
+ * parameter and each register block gets a descent of its own. */
+static void choose_start(Space *space, const Problem *problem)
+{
+    const CacheModel *model = problem->kernel->mapping ? NULL : cache_model_new(problem);
+    const int unroll = config_index(problem->kernel, CONFIG_UNROLL), blocks = space->parameters[unroll].count;
+    double best = descend(space, model, 0, &space->start);
+    for (int i = 0; !model && i < MIN(space->parameters[0].count, 16) * blocks; i++) {
+        Point point = space->start;
+        point.at[0] = i / blocks;
+        point.at[unroll] = i % blocks;
+        double cost = descend(space, model, 1, &point);
+        space->start = cost < best ? point : space->start;
+        best = MIN(best, cost);
     }
 }
 
@@ -209,9 +234,11 @@ Space *problem_space(const Problem *problem, Diagnostics *diag)
     }
     if (!find_valid_point(space)) {
         report_error(diag, (Location){strategy->text.source, strategy->text.start, strategy->text.start + 8},
-                     "no values of this strategy's parameters meet its 'require' constraints");
+                     "no values of this strategy's parameters meet its 'require' constraints%s",
+                     kernel->mapping ? " and fit a GPU's block: its threads, its shared memory, and a depth of 64"
+                                     : "");
         return NULL;
     }
-    choose_start(space, cache_model_new(problem));
+    choose_start(space, problem);
     return space;
 }

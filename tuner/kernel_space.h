@@ -5,6 +5,12 @@
 #include "tuner/machine.h"
 #include "tuner/search/space.h"
 
+/* What a block may have on a GPU; all zero until the device has been asked. */
+typedef struct {
+    long shared_bytes, threads, multiprocessors;
+    char name[128];
+} Gpu;
+
 /* A kernel with what it is to be run on. */
 typedef struct {
     const Kernel *kernel;
@@ -13,10 +19,13 @@ typedef struct {
     long steps;
     int threads;
     bool pinned[MAX_CONFIG]; /* these keep their values from the kernel's config */
+    Gpu gpu;
 } Problem;
 
 /* The space of a problem, which must outlive it. It starts at the cache model's choice. Returns NULL after reporting
  * that the strategy's constraints leave nothing. */
 Space *problem_space(const Problem *problem, Diagnostics *diag);
+/* The points of the domain along an axis; at least 1. */
+double problem_length(const Problem *problem, int axis);
 /* Sizes that stand for a large run, for when the real ones are not known. */
 long *typical_sizes(const Stencil *stencil);

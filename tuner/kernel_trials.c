@@ -1,5 +1,6 @@
 #include "tuner/kernel_trials.h"
 
+#include "codegen/gpu/mapping.h"
 #include "tuner/cache_model.h"
 
 #include <math.h>
@@ -18,23 +19,40 @@ long steps_to_validate(const Problem *problem, const int *config)
 }
 
 /* Returns what follows "ok" in the reply. */
-static char *request(const KernelTrials *trials, const char *verb, long steps, const int *config, double time_limit,
-                     GError **error)
+static char *request(const KernelTrials *trials, const char *verb, long number, const int *const *configs, int count,
+                     double time_limit, GError **error)
 {
     g_autoptr(GString) text = g_string_new(verb);
-    g_string_append_printf(text, " %ld", steps);
-    for (int i = 0; i < config_length(trials->problem->kernel); i++)
-        g_string_append_printf(text, " %d", config[i]);
+    g_string_append_printf(text, " %ld", number);
+    for (int k = 0; k < count; k++)
+        for (int i = 0; i < config_length(trials->problem->kernel); i++)
+            g_string_append_printf(text, " %d", configs[k][i]);
     g_autofree char *reply = child_server_request(trials->server, text->str, time_limit, error);
     if (reply && !g_str_has_prefix(reply, "ok"))
         g_set_error(error, CHILD_ERROR, CHILD_ERROR_FAILED, "%s %s", *verb == 'c' ? "validation" : "the run", reply);
     return reply && g_str_has_prefix(reply, "ok") ? g_strdup(reply + 2) : NULL;
 }
 
+bool ask_device(const KernelTrials *trials, Gpu *gpu, double time_limit, GError **error)
+{
+    g_autofree char *reply = request(trials, "device", 0, NULL, 0, time_limit, error);
+    char *rest = reply;
+    for (int i = 0; reply && i < 3; i++)
+        *(long *[]){&gpu->shared_bytes, &gpu->threads, &gpu->multiprocessors}[i] = strtol(rest, &rest, 10);
+    if (reply)
+        g_strlcpy(gpu->name, g_strstrip(rest), sizeof gpu->name);
+    return reply;
+}
+
+static void prepare(const int *const *configs, int count, double time_limit, void *data)
+{
+    g_free(request(data, "prepare", count, configs, count, time_limit, NULL));
+}
+
 static bool time_steps(KernelTrials *trials, const int *config, long steps, double time_limit, double *cost,
                        GError **error)
 {
-    g_autofree char *reply = request(trials, "time", steps, config, time_limit, error);
+    g_autofree char *reply = request(trials, "time", steps, &config, 1, time_limit, error);
     if (!reply)
         return false;
     char *rest;
@@ -52,7 +70,9 @@ static bool measure(const int *config, double time_limit, G_GNUC_UNUSED double b
     KernelTrials *trials = data;
     long steps = trials->problem->steps, depth = config_depth(trials->problem, config);
     long mean = lround((double)steps / ceil((double)steps / (double)depth));
-    return time_steps(trials, config, MIN(steps, depth >= 3 ? mean : 4), time_limit, cost, error);
+    /* On a GPU, levels may go to spare buffers in one pass and come back in the next. */
+    long passes = trials->problem->kernel->mapping ? 2 : 1;
+    return time_steps(trials, config, MIN(steps, depth >= 3 ? passes * mean : 4), time_limit, cost, error);
 }
 
 static bool measure_final(const int *config, double time_limit, double *cost, void *data, GError **error)
@@ -69,11 +89,17 @@ static bool validate(const int *config, double time_limit, void *data, GError **
 {
     const KernelTrials *trials = data;
     g_autofree char *reply =
-        request(trials, "check", steps_to_validate(trials->problem, config), config, time_limit, error);
+        request(trials, "check", steps_to_validate(trials->problem, config), &config, 1, time_limit, error);
     return reply;
 }
 
 SearchCallbacks kernel_callbacks(KernelTrials *trials)
 {
-    return (SearchCallbacks){.measure = measure, .validate = validate, .measure_final = measure_final, .data = trials};
+    const Mapping *mapping = trials->problem->kernel->mapping;
+    return (SearchCallbacks){.measure = measure,
+                             .validate = validate,
+                             .measure_final = measure_final,
+                             .prepare = mapping && mapping->stream ? prepare : NULL,
+                             .batch = trials->problem->threads,
+                             .data = trials};
 }

@@ -16,3 +16,5 @@ typedef struct {
 SearchCallbacks kernel_callbacks(KernelTrials *trials);
 /* The steps that validating a config covers: a whole time tile, and the start of the next. */
 long steps_to_validate(const Problem *problem, const int *config);
+/* Asks the harness what its GPU has. */
+bool ask_device(const KernelTrials *trials, Gpu *gpu, double time_limit, GError **error);

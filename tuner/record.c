@@ -13,6 +13,7 @@ typedef struct {
     const char *name;
     FieldKind kind;
     size_t offset;
+    bool optional; /* a text that is left out when it is empty */
 } Field;
 
 static const Field FIELDS[] = {
@@ -21,6 +22,7 @@ static const Field FIELDS[] = {
     {"fingerprints", "machine", FIELD_TEXT, offsetof(Record, machine_fingerprint)},
     {NULL, "stencil", FIELD_TEXT, offsetof(Record, stencil)},
     {NULL, "arch", FIELD_TEXT, offsetof(Record, arch)},
+    {NULL, "device", FIELD_TEXT, offsetof(Record, device), true},
     {NULL, "strategy", FIELD_TEXT, offsetof(Record, strategy)},
     {NULL, "threads", FIELD_COUNT, offsetof(Record, threads)},
     {NULL, "sizes", FIELD_VALUES, offsetof(Record, sizes)},
@@ -120,9 +122,11 @@ static json_t *holder_of(json_t *root, const Field *field)
 bool record_write(const Record *record, const char *path, GError **error)
 {
     json_auto_t *root = json_pack("{s:i, s:{}}", "format", FORMAT, "fingerprints");
-    for (const Field *field = FIELDS; field < FIELDS + G_N_ELEMENTS(FIELDS); field++)
-        json_object_set_new(holder_of(root, field), field->name,
-                            field_to_json(field->kind, G_STRUCT_MEMBER_P(record, field->offset)));
+    for (const Field *field = FIELDS; field < FIELDS + G_N_ELEMENTS(FIELDS); field++) {
+        json_auto_t *value = field_to_json(field->kind, G_STRUCT_MEMBER_P(record, field->offset));
+        if (!field->optional || json_string_length(value))
+            json_object_set(holder_of(root, field), field->name, value);
+    }
     char *json = json_dumps(root, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
     g_autofree char *text = g_strconcat(json, "\n", NULL);
     free(json);
@@ -175,7 +179,8 @@ static Record *record_from_json(json_t *root, const char *path, GError **error)
     g_autoptr(Record) record = record_new();
     for (const Field *field = FIELDS; field < FIELDS + G_N_ELEMENTS(FIELDS); field++) {
         json_t *value = json_object_get(holder_of(root, field), field->name);
-        if (!field_from_json(field->kind, value, G_STRUCT_MEMBER_P(record, field->offset))) {
+        if ((value || !field->optional) &&
+            !field_from_json(field->kind, value, G_STRUCT_MEMBER_P(record, field->offset))) {
             g_set_error(error, RECORD_ERROR, RECORD_ERROR_FORMAT, "%s is not a tuning record: '%s%s%s' must be %s",
                         path, field->group ? field->group : "", field->group ? "." : "", field->name,
                         EXPECTED[field->kind]);

@@ -18,11 +18,12 @@ typedef struct {
     gint64 value;
 } NamedValue;
 
-/* A record owns its strings. One that is NULL is written as "", so none is NULL after reading. */
+/* A record owns its strings. One that is NULL is written as "", so only `device` may be NULL after reading. */
 typedef struct {
     char *stencil_fingerprint, *strategy_fingerprint, *machine_fingerprint;
     char *stencil, *arch, *strategy; /* names */
     char *register_block;            /* such as "1:1:4" */
+    char *device;                    /* a GPU's name */
     int threads;
     GArray *sizes, *config;                              /* of NamedValue, in the file's order */
     double gpoints_per_s, gflops, default_gpoints_per_s; /* NAN where unknown */

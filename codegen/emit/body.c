@@ -25,7 +25,7 @@ Type lane_type_of(const GPtrArray *effects)
 
 int lanes_of(const Emitter *emitter, Type type)
 {
-    return emitter->kernel->target->vector_bytes / type_bytes(type);
+    return MAX(emitter->kernel->target->vector_bytes / type_bytes(type), 1);
 }
 
 const char *row_pointer(const Emitter *emitter, const Cell *cell)
@@ -72,7 +72,7 @@ static const char *vector_type(const Expr *expr)
 
 static int halves_of(const Body *body, const Expr *expr)
 {
-    return body->lane_type == TYPE_FLOAT && expr->type != TYPE_FLOAT ? 2 : 1;
+    return body->lane_type == TYPE_FLOAT && expr->type != TYPE_FLOAT ? MIN(lanes_of(body->emitter, TYPE_FLOAT), 2) : 1;
 }
 
 static const char *operand(Body *body, const Expr *expr, int half)

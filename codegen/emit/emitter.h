@@ -1,4 +1,4 @@
-/* What the parts of the CPU emitter share. */
+/* What the parts of the emitter share. */
 #pragma once
 
 #include "codegen/blocks.h"
@@ -23,6 +23,8 @@ typedef struct {
 /* In emitted text, '@' starts the name of something private to one kernel; no user's text can hold that character.
  * This puts a prefix in its place, so that several kernels fit in one file. */
 const char *with_own_names(const Emitter *emitter, GString *text);
+/* What "@name" becomes. */
+const char *own_name(const Emitter *emitter, const char *name);
 /* The place of an item in a list, to which it is added if `same` finds no other like it. */
 int list_place(GPtrArray *list, const void *item, GEqualFunc same);
 
@@ -34,6 +36,7 @@ typedef struct Scalars {
     int count;
     const char *(*leaf)(struct Scalars *, const Expr *); /* for the leaves that only its owner can spell */
     void *owner;
+    bool on_device; /* no product may be fused with a sum */
 } Scalars;
 
 Scalars scalars_new(Emitter *emitter, Writer *out);
@@ -42,8 +45,6 @@ const char *scalar_text(Scalars *scalars, const Expr *expr);
 const char *scalar_statement(Scalars *scalars, const Expr *expr);
 /* Gives an expression a variable with this value. */
 const char *scalar_variable(Scalars *scalars, const Expr *expr, const char *name, const char *value);
-/* A C expression for the box of a region. */
-const char *box_text(Scalars *scalars, const Region *region);
 const char *literal_text(Arena *arena, Type type, double value);
 /* The C function for a call; `suffix` is "f", "" or "l". */
 const char *function_text(Arena *arena, const Function *function, const char *suffix);
@@ -53,19 +54,28 @@ const char *function_text(Arena *arena, const Function *function, const char *su
 const char *reducer_name(const Argument *result);
 
 /* rows.c */
+/* The place of a piece among the bodies, to which it is added unless an equal one is there. */
+int body_place(Emitter *emitter, const Piece *piece, bool blocked);
 /* Writes the code of a piece, unless an equal one has it already. Returns its name. */
 const char *emit_piece(Emitter *emitter, Writer *out, const Stage *stage, const Piece *piece, bool blocked);
 
 /* functions.c */
 /* Notes that a call is used, so that emit_functions declares it. */
 void need_function(Emitter *emitter, const Expr *call);
+/* Includes the user's header, and wraps the functions that are called. */
 void emit_users_functions(const Emitter *emitter, Writer *out);
 void emit_vector_functions(const Emitter *emitter, Writer *out);
 
 /* nest.c */
+/* Expressions of the strategy, in a function that has `sizes` and `config`. */
+Scalars strategy_scalars(Emitter *emitter, Writer *out);
+/* A size, stride or count, of which 0 means that it is not given. */
+const char *count_text(Scalars *scalars, const Expr *expr);
 void emit_strategy(Emitter *emitter, Writer *out);
 
 /* tables.c */
+/* The place of a region among the boxes that a call works out. */
+int box_place(Emitter *emitter, const Region *region);
 void emit_forms(Emitter *emitter, Writer *code, Writer *tables);
 void emit_setup(Emitter *emitter, Writer *out);
 void emit_kernel_table(Emitter *emitter, Writer *out);

@@ -3,6 +3,7 @@
 
 #include "codegen/bindings/bindings.h"
 #include "codegen/embedded.h"
+#include "codegen/gpu/device.h"
 
 const char *canonical_text(Arena *arena, Location text)
 {
@@ -58,32 +59,44 @@ static void emit_tuned_values(const Emitter *emitter, Writer *out, bool guarded)
 }
 
 /* The runtime keeps its lists on the stack, so it is told the longest that any of the kernels needs. */
+static const char *counts_text(const GPtrArray *emitters)
+{
+    static const char *const names[] = {"AXES",    "SIZES",      "GRIDS", "FIELDS", "BUFFERS", "PARAMS",
+                                        "RESULTS", "INVARIANTS", "BOXES", "CONFIG", "ENTRIES"};
+    Writer *out = writer_new(((const Emitter *)AT(emitters, 0))->arena);
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        guint most = 1;
+        EACH (const Emitter, emitter, emitters) {
+            const Stencil *stencil = emitter->stencil;
+            const guint counts[] = {stencil->axes,           stencil->sizes->len,
+                                    stencil->grids->len,     stencil->fields->len,
+                                    stencil->buffer_count,   stencil->param_count,
+                                    stencil->results->len,   emitter->invariants->len,
+                                    emitter->boxes->len,     config_length(emitter->kernel) + 1,
+                                    emitter->bodies->len + 1};
+            most = MAX(most, counts[i]);
+        }
+        line(out, "#define PATUS_%s %u", names[i], most);
+    }
+    return out->text->str;
+}
+
 static void emit_configuration(const GPtrArray *emitters, Writer *out)
 {
-    static const char *const names[] = {"AXES",   "SIZES",   "GRIDS",      "FIELDS", "BUFFERS",
-                                        "PARAMS", "RESULTS", "INVARIANTS", "BOXES",  "CONFIG"};
     const Target *target = ((const Emitter *)AT(emitters, 0))->kernel->target;
     GString *suffices = arena_string(out->arena);
     g_auto(GStrv) features = g_strsplit(target->features, ",", -1);
     for (char **feature = features; *feature; feature++)
         list_add(suffices, " && ", "__builtin_cpu_supports(\"%s\")", *feature);
-    line(out, "#define PATUS_ISA %s", target->isa);
-    line(out, "#define PATUS_CPU_SUFFICES (%s)", suffices->len ? suffices->str : "1");
-    line(out, "#define PATUS_VECTOR_BYTES %d", target->vector_bytes);
-    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-        guint most = 1;
-        EACH (const Emitter, emitter, emitters) {
-            const Stencil *stencil = emitter->stencil;
-            const guint counts[] = {stencil->axes,         stencil->sizes->len,
-                                    stencil->grids->len,   stencil->fields->len,
-                                    stencil->buffer_count, stencil->param_count,
-                                    stencil->results->len, emitter->invariants->len,
-                                    emitter->boxes->len,   config_length(emitter->kernel) + 1};
-            most = MAX(most, counts[i]);
-        }
-        line(out, "#define PATUS_%s %u", names[i], most);
-    }
-    line(out, "#include \"patus_target.h\"\n\n#include \"patus_run.h\"\n#include \"tuned_params.h\"\n");
+    line(out, "%s#define PATUS_CPU_SUFFICES (%s)", counts_text(emitters), suffices->len ? suffices->str : "1");
+    if (target->dialect)
+        line(out, "#define %s\n#include \"patus_original.h\"", target->isa);
+    else
+        line(out,
+             "#define PATUS_ISA %s\n#define PATUS_VECTOR_BYTES %d\n#include \"patus_target.h\"\n\n#include "
+             "\"patus_run.h\"",
+             target->isa, target->vector_bytes);
+    line(out, "#include \"tuned_params.h\"\n");
     EACH (const Emitter, emitter, emitters)
         emit_tuned_values(emitter, out, true);
     blank_line(out);
@@ -99,41 +112,88 @@ static void undefine_users_names(const Stencil *stencil, Writer *out)
     blank_line(out);
 }
 
+const char *own_name(const Emitter *emitter, const char *name)
+{
+    return arena_printf(emitter->arena, "patus_of_%s_%s", emitter->stencil->name, name);
+}
+
 const char *with_own_names(const Emitter *emitter, GString *text)
 {
     g_auto(GStrv) parts = g_strsplit(text->str, "@", -1);
-    return arena_own(emitter->arena,
-                     g_strjoinv(arena_printf(emitter->arena, "patus_of_%s_", emitter->stencil->name), parts), g_free);
+    return arena_own(emitter->arena, g_strjoinv(own_name(emitter, ""), parts), g_free);
+}
+
+/* One kernel's share of the file. What comes before them depends on all of these. */
+typedef struct {
+    Emitter *emitter;
+    Writer *pieces, *column, *rest;
+} Parts;
+
+static Parts emit_parts(Emitter *emitter)
+{
+    const Mapping *mapping = emitter->kernel->mapping;
+    Parts parts = {emitter, writer_new(emitter->arena), writer_new(emitter->arena), writer_new(emitter->arena)};
+    emit_forms(emitter, parts.pieces, parts.rest);
+    if (mapping && mapping->stream)
+        emit_column(emitter, parts.column);
+    emit_setup(emitter, parts.rest);
+    if (!mapping)
+        emit_strategy(emitter, parts.rest);
+    undefine_users_names(emitter->stencil, parts.rest);
+    emit_kernel_table(emitter, parts.rest);
+    line(parts.rest, "#ifndef PATUS_HARNESS_ONLY");
+    emit_interface(emitter, parts.rest, true);
+    emit_original(emitter, parts.rest, true);
+    line(parts.rest, "#endif");
+    return parts;
+}
+
+static void emit_vector_code(const Emitter *first, const GPtrArray *all, Writer *out)
+{
+    emit_users_functions(first, out);
+    line(out, "PATUS_BEGIN_VECTOR_CODE(\"%s\")\n#include \"patus_vector.h\"\n", first->kernel->target->features);
+    emit_vector_functions(first, out);
+    blank_line(out);
+    EACH (const Parts, parts, all)
+        g_string_append(out->text, with_own_names(parts->emitter, parts->pieces->text));
+    line(out, "PATUS_END_VECTOR_CODE\n");
 }
 
 static const char *kernel_text(const GPtrArray *emitters, const char *declared)
 {
     const Emitter *first = AT(emitters, 0);
-    Arena *arena = first->arena;
-    GString *vector_code = arena_string(arena), *plain_code = arena_string(arena);
+    const Target *target = first->kernel->target;
+    GPtrArray *all = arena_list(first->arena);
     EACH (Emitter, emitter, emitters) {
-        Writer *code = writer_new(arena), *rest = writer_new(arena);
-        emit_forms(emitter, code, rest);
-        emit_setup(emitter, rest);
-        emit_strategy(emitter, rest);
-        undefine_users_names(emitter->stencil, rest);
-        emit_kernel_table(emitter, rest);
-        line(rest, "#ifndef PATUS_HARNESS_ONLY");
-        emit_interface(emitter, rest, true);
-        emit_original(emitter, rest, true);
-        line(rest, "#endif");
-        g_string_append(vector_code, with_own_names(emitter, code->text));
-        g_string_append(plain_code, with_own_names(emitter, rest->text));
+        const Parts parts = emit_parts(emitter);
+        APPEND(all, COPY(first->arena, &parts));
     }
-    Writer *out = writer_new(arena);
-    comment(out, "Generated by patus for %s. Build it with OpenMP, and link with -lm.", first->kernel->target->name);
+    Writer *out = writer_new(first->arena);
+    comment(out, "Generated by patus for %s. Build it with %s, and link with %s.", target->name,
+            target->dialect ? target->dialect->compiler : "OpenMP", target_language(target)->libraries);
     line(out, "#ifndef _GNU_SOURCE\n#define _GNU_SOURCE\n#endif\n\n%s", declared);
     emit_configuration(emitters, out);
-    emit_users_functions(first, out);
-    line(out, "PATUS_BEGIN_VECTOR_CODE(\"%s\")\n#include \"patus_vector.h\"\n", first->kernel->target->features);
-    emit_vector_functions(first, out);
-    line(out, "\n%sPATUS_END_VECTOR_CODE\n", vector_code->str);
-    return g_string_append(out->text, plain_code->str)->str;
+    if (target->dialect)
+        emit_gpu_includes(first, out);
+    else
+        emit_vector_code(first, all, out);
+    EACH (const Parts, parts, all)
+        if (target->dialect)
+            emit_gpu_program(parts->emitter, parts->pieces, parts->column, counts_text(emitters), out->text);
+    EACH (const Parts, parts, all)
+        g_string_append(out->text, with_own_names(parts->emitter, parts->rest->text));
+    return out->text->str;
+}
+
+/* Where a file of the runtime goes in a folder, or NULL if that has no need of it. */
+static const char *runtime_path(const char *path, const Target *target, const OutputOptions *options)
+{
+    const char *own = target->dialect ? "runtime/gpu/" : "runtime/cpu/", *name = strchr(path, '/') + 1;
+    if (g_str_has_prefix(path, own))
+        return path + strlen(own);
+    if (g_str_has_prefix(path, "runtime/harness/"))
+        return options->benchmark ? name : NULL;
+    return g_str_has_prefix(path, "runtime/") && !strchr(name, '/') ? name : NULL;
 }
 
 static void add_file(Arena *arena, GPtrArray *files, const char *path, const char *text)
@@ -168,12 +228,14 @@ GPtrArray *generate_files(const GPtrArray *kernels, const OutputOptions *options
     EACH (const Emitter, emitter, emitters)
         add_bindings(emitter, files);
     for (const EmbeddedFile *file = embedded_files; file->path; file++)
-        if (g_str_has_prefix(file->path, "runtime/") && !strstr(file->path, "/bindings/") &&
-            (options->benchmark || !strstr(file->path, "/harness/")))
-            add_file(arena, files, file->path + strlen("runtime/"), file->text);
+        if (runtime_path(file->path, kernel->target, options))
+            add_file(arena, files, runtime_path(file->path, kernel->target, options), file->text);
     if (!options->benchmark)
         return files;
     add_file(arena, files, "harness/table.c", harness_table_text(AT(emitters, 0)));
+    if (kernel->mapping)
+        add_file(arena, files, arena_printf(arena, "harness/device%s", kernel->target->dialect->extension),
+                 gpu_bridge_text(AT(emitters, 0)));
     add_file(arena, files, "Makefile", makefile_text(AT(emitters, 0)));
     add_file(arena, files, "source/stencil.stc", canonical_text(arena, stencil->text));
     if (!options->strategy_name)

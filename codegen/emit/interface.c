@@ -3,36 +3,71 @@
 
 #include "dsl/ir/print.h"
 
+enum { CPU = 1, CUDA = 2, OPENCL = 4, GPU = CUDA | OPENCL, ALL = CPU | GPU };
+
+#define CREATE_PURPOSE \
+    "Makes a plan for some sizes; a NULL config is the tuned one. A plan never changes, so threads may share it."
+#define CREATE_PARAMETERS "$_plan **plan, const $_sizes *sizes, const $_config *config"
+#define RUN_PURPOSE                                                                                                   \
+    "Takes up to `steps` steps, of which the first has t = `first_step`, counting from 1. It reorders each `level` "  \
+    "so that the next call goes on from here, and sets `newest`. It allocates nothing and keeps no state. `results` " \
+    "may be NULL."
+#define RUN_PARAMETERS "const $_plan *plan, $_grids *grids, const $_params *params"
+#define PLAN "(const patus_plan *)plan"
+
 /* In each text, '$' stands for the stencil's name. */
 static const struct {
+    int targets;
     const char *purpose, *signature, *body;
 } functions[] = {
-    {"The tuned config, as a start for your own.", "$_config $_tuned_config(void)",
+    {ALL, "The tuned config, as a start for your own.", "$_config $_tuned_config(void)",
      "$_config config;\n    memcpy(&config, @this.config, sizeof config);\n    return config;"},
-    {"Makes a plan for some sizes; a NULL config is the tuned one. A plan never changes, so threads may share it.",
-     "patus_status $_create($_plan **plan, const $_sizes *sizes, const $_config *config)",
+    {CPU, CREATE_PURPOSE, "patus_status $_create(" CREATE_PARAMETERS ")",
      "return patus_create(plan, &@this, sizes, config);"},
-    {"Frees a plan, which may be NULL.", "void $_destroy($_plan *plan)", "free(plan);"},
-    {"The step count that the stencil states.", "long $_steps(const $_plan *plan)",
-     "return ((const patus_plan *)plan)->steps;"},
-    {"For your own arrays: clears `grids` and fills in the bounds and dense pitches. Then set every `level`, and any "
+    {GPU, CREATE_PURPOSE " It is for the default device.", "patus_status $_create(" CREATE_PARAMETERS ")",
+     "return patus_gpu_create(plan, &@this, sizes, config, NULL);"},
+    {OPENCL, "The same, for the context and device of your own cl_command_queue.",
+     "patus_status $_create_on(" CREATE_PARAMETERS ", void *queue)",
+     "return patus_gpu_create(plan, &@this, sizes, config, queue);"},
+    {OPENCL, "The cl_command_queue that a NULL stream stands for.", "void *$_queue(const $_plan *plan)",
+     "return (" PLAN ")->program->device.stream;"},
+    {CPU, "Frees a plan, which may be NULL.", "void $_destroy($_plan *plan)", "free(plan);"},
+    {GPU, "Frees a plan, which may be NULL.", "void $_destroy($_plan *plan)", "patus_gpu_destroy((patus_plan *)plan);"},
+    {ALL, "The step count that the stencil states.", "long $_steps(const $_plan *plan)", "return (" PLAN ")->steps;"},
+    {ALL,
+     "For your own arrays: clears `grids` and fills in the bounds and dense pitches. Then set every `level`, and any "
      "pitch that differs. Arrays may have any alignment.",
-     "void $_describe(const $_plan *plan, $_grids *grids)", "patus_describe((const patus_plan *)plan, grids, false);"},
-    {"For the fastest arrays: allocates every level, zeroed, padded, on huge pages and first touched by the threads.",
-     "patus_status $_allocate(const $_plan *plan, $_grids *grids)",
-     "return patus_allocate((const patus_plan *)plan, grids);"},
-    {"Frees what $_allocate gave.", "void $_free($_grids *grids)", "patus_free(&@this, grids);"},
-    {"Runs the statements of `initial`.",
-     "patus_status $_initialize(const $_plan *plan, $_grids *grids, const $_params *params)",
-     "return patus_run((const patus_plan *)plan, grids, params, PATUS_INITIALIZE, 1, 1, NULL);"},
-    {"Takes up to `steps` steps, of which the first has t = `first_step`, counting from 1. It reorders each `level` so "
-     "that "
-     "the next call goes on from here, and sets `newest`. It opens its own parallel region, allocates nothing and "
-     "keeps no "
-     "state. `results` may be NULL.",
-     "patus_status $_run(const $_plan *plan, $_grids *grids, const $_params *params, long first_step, long steps, "
-     "$_results *results)",
-     "return patus_run((const patus_plan *)plan, grids, params, PATUS_TUNED, first_step, steps, results);"},
+     "void $_describe(const $_plan *plan, $_grids *grids)", "patus_describe(" PLAN ", grids, false);"},
+    {GPU,
+     "For your own arrays on the device, once they are set: checks them, and allocates the workspace that a run needs.",
+     "patus_status $_reserve(const $_plan *plan, $_grids *grids)", "return patus_reserve(" PLAN ", grids);"},
+    {CPU,
+     "For the fastest arrays: allocates every level, zeroed, padded, on huge pages and first touched by the threads.",
+     "patus_status $_allocate(const $_plan *plan, $_grids *grids)", "return patus_allocate(" PLAN ", grids);"},
+    {GPU, "For the fastest arrays: allocates every level on the device, zeroed and padded, and the workspace.",
+     "patus_status $_allocate(const $_plan *plan, $_grids *grids)", "return patus_gpu_allocate(" PLAN ", grids);"},
+    {CPU, "Frees what $_allocate gave.", "void $_free($_grids *grids)", "patus_free(&@this, grids);"},
+    {GPU, "Frees what $_allocate or $_reserve gave.", "void $_free($_grids *grids)", "patus_gpu_free(&@this, grids);"},
+    {GPU, "Copies host arrays, set up with $_describe, to the device, and waits. It skips each `level` that is NULL.",
+     "patus_status $_upload(const $_plan *plan, const $_grids *host, const $_grids *device, void *stream)",
+     "return patus_move_grids(" PLAN ", host, device, stream, true, true);"},
+    {GPU, "The same, back to the host.",
+     "patus_status $_download(const $_plan *plan, const $_grids *host, const $_grids *device, void *stream)",
+     "return patus_move_grids(" PLAN ", host, device, stream, false, true);"},
+    {CPU, "Runs the statements of `initial`.", "patus_status $_initialize(" RUN_PARAMETERS ")",
+     "return patus_run(" PLAN ", grids, params, PATUS_INITIALIZE, 1, 1, NULL);"},
+    {GPU, "Queues the statements of `initial` in a stream.",
+     "patus_status $_initialize(" RUN_PARAMETERS ", void *stream)",
+     "return patus_gpu_run(" PLAN ", grids, params, PATUS_INITIALIZE, 1, 1, NULL, stream);"},
+    {CPU, RUN_PURPOSE " It opens its own parallel region.",
+     "patus_status $_run(" RUN_PARAMETERS ", long first_step, long steps, $_results *results)",
+     "return patus_run(" PLAN ", grids, params, PATUS_TUNED, first_step, steps, results);"},
+    {GPU,
+     RUN_PURPOSE " The work goes into `stream`, a cudaStream_t or cl_command_queue, and may not be done on return.",
+     "patus_status $_run(" RUN_PARAMETERS ", long first_step, long steps, $_results *results, void *stream)",
+     "return patus_gpu_run(" PLAN ", grids, params, PATUS_TUNED, first_step, steps, results, stream);"},
+    {GPU, "What is known of the last failure on this thread, beyond its status; may be empty.",
+     "const char *$_problem(void)", "return patus_device_problem;"},
 };
 
 static const char *named(const Emitter *emitter, const char *text)
@@ -99,7 +134,9 @@ static void emit_types(const Emitter *emitter, Writer *out)
              dimensions(emitter->arena, &param->shape));
     end_struct(emitter, out, "params", !stencil->params->len);
 
-    comment(out, "Levels go from the oldest to the new one. Subscripts of arrays count from 0 here.");
+    comment(out, "Levels go from the oldest to the new one. Subscripts of arrays count from 0 here.%s",
+            emitter->kernel->target->dialect == &opencl_dialect ? " On the device, each is a cl_mem, cast to its type."
+                                                                : "");
     line(out, "typedef struct {");
     EACH (const Argument, grid, stencil->grids)
         emit_grid_member(emitter, out, grid);
@@ -171,7 +208,10 @@ void emit_interface(Emitter *emitter, Writer *out, bool define)
         emit_types(emitter, out);
         emit_index_function(emitter, out);
     }
+    const Dialect *dialect = emitter->kernel->target->dialect;
     for (size_t i = 0; i < G_N_ELEMENTS(functions); i++) {
+        if (!(functions[i].targets & (!dialect ? CPU : dialect == &cuda_dialect ? CUDA : OPENCL)))
+            continue;
         if (define)
             line(out, "%s\n{\n    %s\n}", named(emitter, functions[i].signature), named(emitter, functions[i].body));
         else

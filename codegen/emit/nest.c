@@ -1,4 +1,4 @@
-/* The loop nest, as C over the loops of runtime/patus_tiles.h. */
+/* The loop nest, as C over the loops of runtime/cpu/patus_tiles.h. */
 #include "codegen/emit/emitter.h"
 
 static const char *variable_name(const Emitter *emitter, int id)
@@ -22,8 +22,14 @@ static const char *strategy_leaf(Scalars *scalars, const Expr *leaf)
                         (what - VARIABLE_MIN) % MAX_AXES, what >= VARIABLE_MAX ? "true" : "false");
 }
 
-/* A size, stride or count, of which 0 means that it is not given. */
-static const char *count_text(Scalars *scalars, const Expr *expr)
+Scalars strategy_scalars(Emitter *emitter, Writer *out)
+{
+    Scalars scalars = scalars_new(emitter, out);
+    scalars.leaf = strategy_leaf;
+    return scalars;
+}
+
+const char *count_text(Scalars *scalars, const Expr *expr)
 {
     if (!expr || expr->op == OP_CONSTANT)
         return arena_printf(scalars->emitter->arena, "%.0f", expr ? CLAMP(expr->value, 1, 1e15) : 0);
@@ -57,8 +63,7 @@ static void emit_tile_loop(Scalars *scalars, const Loop *loop, const char *name,
 static void emit_loop(Emitter *emitter, Writer *out, const Loop *loop, const char *parent)
 {
     Arena *arena = emitter->arena;
-    Scalars scalars = scalars_new(emitter, out);
-    scalars.leaf = strategy_leaf;
+    Scalars scalars = strategy_scalars(emitter, out);
     const char *name = loop->kind == LOOP_STAGES ? "stages" : variable_name(emitter, loop->id);
     const char *tile = arena_printf(arena, "&%s%s", name, loop->kind == LOOP_TIME ? "" : ".tile");
     if (loop->kind == LOOP_TIME || loop->kind == LOOP_TILES)

@@ -285,11 +285,15 @@ static gboolean same_code(const void *a, const void *b)
     return same;
 }
 
+int body_place(Emitter *emitter, const Piece *piece, bool blocked)
+{
+    return list_place(emitter->bodies, COPY(emitter->arena, (&(Code){piece, blocked})), same_code);
+}
+
 const char *emit_piece(Emitter *emitter, Writer *out, const Stage *stage, const Piece *piece, bool blocked)
 {
     Arena *arena = emitter->arena;
-    int known = emitter->bodies->len,
-        place = list_place(emitter->bodies, COPY(arena, (&(Code){piece, blocked})), same_code);
+    int known = emitter->bodies->len, place = body_place(emitter, piece, blocked);
     const char *name = arena_printf(arena, "@piece%d", place);
     if (place < known)
         return name;

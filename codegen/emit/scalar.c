@@ -17,7 +17,7 @@ int list_place(GPtrArray *list, const void *item, GEqualFunc same)
 
 Scalars scalars_new(Emitter *emitter, Writer *out)
 {
-    return (Scalars){emitter, out, arena_map(emitter->arena), 0, NULL, NULL};
+    return (Scalars){emitter, out, arena_map(emitter->arena)};
 }
 
 const char *literal_text(Arena *arena, Type type, double value)
@@ -75,6 +75,8 @@ static const char *operation_text(Scalars *scalars, const Expr *expr)
     GString *all = arena_string(arena);
     for (int i = 0; i < expr->arity; i++)
         list_add(all, ", ", "%s", operand[i] = g_hash_table_lookup(scalars->texts, expr->arg[i]));
+    if (expr->op == OP_MULTIPLY && scalars->on_device)
+        return arena_printf(arena, "patus_times%s(%s)", suffix, all->str);
     switch (expr->op) {
     case OP_CAST:
         return expr->condition || (expr->type == TYPE_FLOAT) == (expr->arg[0]->type == TYPE_FLOAT)
@@ -119,15 +121,4 @@ const char *scalar_text(Scalars *scalars, const Expr *expr)
 const char *scalar_statement(Scalars *scalars, const Expr *expr)
 {
     return bare(scalars->emitter->arena, scalar_text(scalars, expr));
-}
-
-const char *box_text(Scalars *scalars, const Region *region)
-{
-    int axes = scalars->emitter->stencil->axes;
-    GString *bounds = arena_string(scalars->emitter->arena);
-    for (int axis = 0; axis < axes; axis++) {
-        list_add(bounds, ", ", "%s", scalar_statement(scalars, region->low[axis]));
-        list_add(bounds, ", ", "%s", scalar_statement(scalars, region->high[axis]));
-    }
-    return arena_printf(scalars->emitter->arena, "patus_box_of(%d, (const double[]){%s})", axes, bounds->str);
 }

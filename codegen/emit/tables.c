@@ -1,5 +1,5 @@
 /* The table that describes a kernel to the runtime (runtime/patus_kernel.h), and the functions in it. */
-#include "codegen/emit/emitter.h"
+#include "codegen/gpu/device.h"
 
 #include "codegen/opt/passes.h"
 
@@ -8,11 +8,24 @@ static gboolean same_region(const void *a, const void *b)
     return memcmp(a, b, sizeof(Region)) == 0;
 }
 
+int box_place(Emitter *emitter, const Region *region)
+{
+    return list_place(emitter->boxes, region, same_region);
+}
+
+static const char *code_entry(Emitter *emitter, Writer *code, const Stage *stage, const Piece *piece)
+{
+    if (emitter->kernel->target->dialect)
+        return arena_printf(emitter->arena, "NULL, NULL, %d", emit_sweep(emitter, code, stage, piece));
+    bool blocked = stage->kind != STAGE_INITIAL && !piece_is_thin(emitter->stencil, piece);
+    const char *name = emit_piece(emitter, code, stage, piece, blocked);
+    return arena_printf(emitter->arena, "%s, %s%s, 0", name, blocked ? name : "NULL", blocked ? "_blocks" : "");
+}
+
 static const char *piece_entry(Emitter *emitter, Writer *code, const Stage *stage, const Piece *piece)
 {
     Arena *arena = emitter->arena;
-    bool blocked = stage->kind != STAGE_INITIAL && !piece_is_thin(emitter->stencil, piece);
-    const char *name = emit_piece(emitter, code, stage, piece, blocked);
+    const char *entry = code_entry(emitter, code, stage, piece);
     g_autofree int *writes = g_new0(int, 2 * piece->effects->len + 1);
     int count = 0;
     EACH (const Effect, effect, piece->effects)
@@ -20,9 +33,8 @@ static const char *piece_entry(Emitter *emitter, Writer *code, const Stage *stag
             writes[count++] = effect->cell->cell.field;
             writes[count++] = buffer_of(emitter->stencil, &effect->cell->cell);
         }
-    return arena_printf(
-        arena, "{%d, %s, %s, %d, (const int[])%s}", list_place(emitter->boxes, &piece->region, same_region), name,
-        blocked ? arena_printf(arena, "%s_blocks", name) : "NULL", count / 2, integers_text(arena, writes, count));
+    return arena_printf(arena, "{%d, %d, (const int[])%s, %s, %d}", box_place(emitter, &piece->region), count / 2,
+                        integers_text(arena, writes, count), entry, piece->reporting);
 }
 
 static const char *skew_text(const Emitter *emitter, const int (*skew)[MAX_AXES])
@@ -40,12 +52,12 @@ static void emit_form(Emitter *emitter, Writer *code, Writer *out, const Form *f
         line(out, ".stages = (const patus_stage[]){");
     for (guint i = 0; i < form->stages->len; i++) {
         const Stage *stage = AT(form->stages, i);
-        line(out, "{.phase = %s, .piece_count = %u%s", skew_text(emitter, (const int(*)[MAX_AXES])form->phase[i]),
-             stage->pieces->len, stage->pieces->len ? ", .pieces = (const patus_piece[]){" : "},");
+        line(out, "{.piece_count = %u,%s", stage->pieces->len,
+             stage->pieces->len ? " .pieces = (const patus_piece[]){" : "");
         EACH (const Piece, piece, stage->pieces)
             line(out, "%s,", piece_entry(emitter, code, stage, piece));
-        if (stage->pieces->len)
-            line(out, "}},");
+        line(out, "%s.phase = %s},", stage->pieces->len ? "}, " : "",
+             skew_text(emitter, (const int(*)[MAX_AXES])form->phase[i]));
     }
     if (form->stages->len)
         line(out, "},");
@@ -88,14 +100,24 @@ static void end_function(Writer *out, const char *result)
     blank_line(out);
 }
 
+static void emit_box(Scalars *scalars, guint place, const Region *region)
+{
+    int axes = scalars->emitter->stencil->axes;
+    GString *bounds = arena_string(scalars->emitter->arena);
+    for (int i = 0; i < 2 * axes; i++)
+        list_add(bounds, ", ", "%s", scalar_statement(scalars, (i % 2 ? region->high : region->low)[i / 2]));
+    line(scalars->out, "const double bounds%u[] = {%s};", place, bounds->str);
+    line(scalars->out, "boxes[%u] = patus_box_of(%d, bounds%u);", place, axes, place);
+}
+
 void emit_setup(Emitter *emitter, Writer *out)
 {
     const Stencil *stencil = emitter->stencil;
     Scalars scalars =
         begin_function(emitter, out, "double @bounds(const double *sizes, patus_box *boxes)", "(void)sizes");
-    line(out, "boxes[0] = %s;", box_text(&scalars, &stencil->domain));
+    emit_box(&scalars, 0, &stencil->domain);
     EACH (const Argument, grid, stencil->grids)
-        line(out, "boxes[%d] = %s; /* %s */", 1 + grid->index, box_text(&scalars, &grid->extents), grid->name);
+        emit_box(&scalars, 1 + grid->index, &grid->extents);
     end_function(out, scalar_statement(&scalars, stencil->steps));
 
     scalars = begin_function(
@@ -105,7 +127,7 @@ void emit_setup(Emitter *emitter, Writer *out)
     for (guint i = 0; i < emitter->invariants->len; i++)
         line(out, "invariants[%u] = %s;", i, scalar_statement(&scalars, AT(emitter->invariants, i)));
     for (guint i = 0; i < emitter->boxes->len; i++)
-        line(out, "boxes[%u] = %s;", i, box_text(&scalars, AT(emitter->boxes, i)));
+        emit_box(&scalars, i, AT(emitter->boxes, i));
     EACH (const Requirement, requirement, stencil->requirements) {
         line(out, "if (%s)", scalar_statement(&scalars, requirement->violated));
         line(out, "    return %s;", string_literal(emitter->arena, requirement->message));
@@ -168,7 +190,7 @@ void emit_kernel_table(Emitter *emitter, Writer *out)
     for (int grouping = 0; grouping < GROUPINGS; grouping++)
         list_add(forms, ", ", "&%s", form_name(kernel, grouping));
 
-    line(out, "static const patus_kernel @this = {");
+    line(out, "%s const patus_kernel @this = {", kernel->mapping ? "PATUS_TABLE" : "static");
     line(out, ".axes = %d, .size_count = %u, .grid_count = %u, .field_count = %u, .param_count = %d,", stencil->axes,
          stencil->sizes->len, stencil->grids->len, stencil->fields->len, stencil->param_count);
     line(out, ".result_count = %u, .config_count = %d, .block_count = %u,", stencil->results->len,
@@ -181,8 +203,8 @@ void emit_kernel_table(Emitter *emitter, Writer *out)
     line(out, ".periodic = {%s}, .parallel = %d, .check_every = %d,", periodic->str, kernel->parallel,
          stencil->check_every);
     line(out, ".forms = {%s}, .initial = &@initial,", forms->str);
-    line(out, ".bounds = @bounds, .prepare = @prepare, .go_on = %s, .traverse = @traverse,",
-         stencil->go_on ? "@go_on" : "NULL");
+    line(out, ".bounds = @bounds, .prepare = @prepare, .go_on = %s, %s,", stencil->go_on ? "@go_on" : "NULL",
+         kernel->mapping ? ".gpu = &@gpu" : ".traverse = @traverse");
     line(out, "};");
     blank_line(out);
 }

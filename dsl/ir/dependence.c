@@ -44,37 +44,43 @@ static bool halo_write_is_fresh(const Stencil *stencil, const Stage *stage, cons
     return true;
 }
 
-static bool can_overwrite(const Stencil *stencil, const GPtrArray *stages, const GPtrArray *accesses, int index)
+static bool writes_are_fresh(const Stencil *stencil, const GPtrArray *stages, const GPtrArray *accesses, int index)
 {
     const Field *field = field_at(stencil, index);
-    int first_writer = stages->len;
-    EACH (const Access, access, accesses) {
-        if (!access->write || access->load->cell.field != index)
-            continue;
-        if (access->load->cell.level != field->newest ||
-            !halo_write_is_fresh(stencil, AT(stages, access->stage), accesses, access))
+    EACH (const Access, access, accesses)
+        if (access->write && access->load->cell.field == index && field_rotates(field) &&
+            (access->load->cell.level != field->newest ||
+             !halo_write_is_fresh(stencil, AT(stages, access->stage), accesses, access)))
             return false;
-        first_writer = MIN(first_writer, access->stage);
-    }
-    EACH (const Access, access, accesses) {
-        const Cell *cell = &access->load->cell;
-        if (cell->field == index && cell->level == field->oldest && access->stage >= first_writer &&
-            (access->stage > first_writer || !cell_is_point(cell)))
-            return false;
-    }
-    return field_rotates(field);
+    return true;
 }
 
 /* On a very thin domain, a rule for one wall reads the halo of the other. */
-int overwrites_from(const Stencil *stencil, const GPtrArray *stages, const GPtrArray *accesses, int field)
+int fresh_from(const Stencil *stencil, const GPtrArray *stages, const GPtrArray *accesses, int field)
 {
     Stencil assuming = *stencil;
     for (int length = 1; length <= 16; length *= 4) {
         assuming.least_span = length - 1;
-        if (can_overwrite(&assuming, stages, accesses, field))
+        if (writes_are_fresh(&assuming, stages, accesses, field))
             return length;
     }
     return 0;
+}
+
+int overwrites_from(const Stencil *stencil, const GPtrArray *stages, const GPtrArray *accesses, int index)
+{
+    const Field *field = field_at(stencil, index);
+    int first_writer = stages->len;
+    EACH (const Access, access, accesses)
+        if (access->write && access->load->cell.field == index)
+            first_writer = MIN(first_writer, access->stage);
+    EACH (const Access, access, accesses) {
+        const Cell *cell = &access->load->cell;
+        if (cell->field == index && cell->level == field->oldest && access->stage >= first_writer &&
+            (access->stage > first_writer || !cell_is_point(cell)))
+            return 0;
+    }
+    return field_rotates(field) ? fresh_from(stencil, stages, accesses, index) : 0;
 }
 
 typedef struct {

@@ -91,8 +91,8 @@ static bool check_window(probe *probe, const patus_box *window)
         return harness_fail(bench, "out of memory");
     expectation *cells = totals + stage->effect_count;
     visit_window(probe, window, cells, totals, false);
-    harness_probe(bench, probe->index, window, probe->point.step);
-    bool right = visit_window(probe, window, cells, totals, true);
+    bool right = harness_probe(bench, probe->index, window, probe->point.step) &&
+                 visit_window(probe, window, cells, totals, true);
     for (int i = 0; right && i < stage->effect_count; i++)
         if (stage->effects[i].cell < 0)
             right = agrees(probe, bench->results.values[stage->effects[i].result], totals[i], NULL);

@@ -171,7 +171,7 @@ static bool settle_params(harness_bench *bench, const request *asked)
 
 static bool write_outputs(harness_bench *bench, const request *asked)
 {
-    bool written = true;
+    bool written = !(asked->output_count || asked->write_all) || harness_move_all(bench, false);
     for (int i = 0; i < asked->output_count && written; i++)
         written = harness_write(bench, &asked->outputs[i]);
     for (int grid = 0; grid < harness.kernel->grid_count && asked->write_all && written; grid++) {

@@ -139,6 +139,15 @@ static bool read_inputs(harness_bench *bench)
     return true;
 }
 
+bool harness_move_all(harness_bench *bench, bool to_device)
+{
+    bool moved = true;
+    for (int field = 0; field < harness.kernel->field_count; field++)
+        for (int level = 0; level < harness.kernel->fields[field].levels && moved; level++)
+            moved = harness_move(bench, field, level, 0, patus_span(harness_layout(bench, field)), to_device);
+    return moved;
+}
+
 bool harness_fill_real(harness_bench *bench)
 {
     bool overridden = false;
@@ -150,7 +159,8 @@ bool harness_fill_real(harness_bench *bench)
             fill_level(bench, field, level, unknown ? MADE_UP : ZERO, 0);
     }
     /* `initial` may read a grid that comes from a file, and a file overrides what `initial` has set. */
-    return read_inputs(bench) && harness_run(bench, PATUS_INITIALIZE, 1) && (!overridden || read_inputs(bench));
+    return read_inputs(bench) && harness_move_all(bench, true) && harness_run(bench, PATUS_INITIALIZE, 1) &&
+           harness_move_all(bench, false) && (!overridden || (read_inputs(bench) && harness_move_all(bench, true)));
 }
 
 bool harness_fill(harness_bench *bench, int family)
@@ -160,7 +170,7 @@ bool harness_fill(harness_bench *bench, int family)
     for (int field = 0; field < harness.kernel->field_count; field++)
         for (int level = 0; level < harness.kernel->fields[field].levels; level++)
             fill_level(bench, field, level, family == HARNESS_NOISY_REAL ? NOISE : MADE_UP, family);
-    return true;
+    return harness_move_all(bench, true);
 }
 
 static bool is_guard(const char *bytes, long count)

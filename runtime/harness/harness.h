@@ -2,10 +2,16 @@
 #ifndef HARNESS_H
 #define HARNESS_H
 
-#include "../patus_math.h"
+#include "../patus_kernel.h"
 
 #include <stdint.h>
 #include <stdio.h>
+
+#ifdef __cplusplus
+extern "C" {
+#else
+PATUS_SCALAR_MATH(long double, l)
+#endif
 
 typedef enum {
     HARNESS_CONSTANT,
@@ -94,6 +100,10 @@ typedef struct {
     int level;
 } harness_file;
 
+typedef struct {
+    long first, end;
+} harness_stretch;
+
 /* A kernel with its sizes, params and arrays. */
 typedef struct {
     long sizes[HARNESS_MOST];
@@ -103,8 +113,10 @@ typedef struct {
     harness_file inputs[HARNESS_MOST];
     int input_count;
 
-    void *plan, *grids, *packed_params;
-    const patus_box *boxes; /* the domain, then each grid's extents */
+    void *plan, *grids, *packed_params;    /* with a GPU, the grids are the host's copy */
+    harness_stretch touched[HARNESS_MOST]; /* by buffer: the cells that were made up for the next probe */
+    double seconds;                        /* of the last run, by the device's timer; otherwise 0 */
+    const patus_box *boxes;                /* the domain, then each grid's extents */
     struct {
         long steps;
         double values[HARNESS_MOST];
@@ -118,7 +130,7 @@ bool harness_fail(harness_bench *bench, const char *format, ...) __attribute__((
 /* The threads to fill and check the grids with. */
 int harness_threads(const harness_bench *bench);
 
-/* bridge.h: the runtime, which is private to the kernel's file. */
+/* host_bridge.h or device_bridge.h: the runtime, which is private to the kernel's file. */
 /* Makes the plan anew for the current config, and returns the stencil's own step count in `steps`. */
 bool harness_plan(harness_bench *bench, long *steps);
 bool harness_allocate(harness_bench *bench);
@@ -126,7 +138,13 @@ bool harness_run(harness_bench *bench, patus_mode mode, long steps);
 /* The box of a piece of a stage as written; false after the last. */
 bool harness_piece(harness_bench *bench, int stage, int piece, patus_box *box);
 /* Computes one stage on a box with the configured register block, and leaves its reductions in `results`. */
-void harness_probe(harness_bench *bench, int stage, const patus_box *box, long step);
+bool harness_probe(harness_bench *bench, int stage, const patus_box *box, long step);
+/* Copies cells of a buffer to a GPU, or back. The grids of a CPU are never copied. */
+bool harness_move(harness_bench *bench, int field, int level, long first, long end, bool to_device);
+/* Makes ready what some configs need, side by side; they are `stride` ints apart. */
+void harness_prepare(harness_bench *bench, const int *configs, int count, int stride);
+/* A GPU's bytes of shared memory, threads in a block, multiprocessors and name. */
+bool harness_describe_device(harness_bench *bench, char *text, size_t bytes);
 
 /* data.c */
 enum { HARNESS_FAMILIES = 5, HARNESS_NOISY_REAL = 1 };
@@ -171,6 +189,8 @@ double harness_made_up(int family, int field, int level, const long *at);
 bool harness_fill(harness_bench *bench, int family);
 /* Fills the grids for a real run: from `initial` and the input files, and otherwise with made-up values. */
 bool harness_fill_real(harness_bench *bench);
+/* Copies all grids to a GPU, or back. */
+bool harness_move_all(harness_bench *bench, bool to_device);
 /* Sums up one level of a field. */
 harness_digest harness_digest_of(const harness_bench *bench, int field, int level);
 
@@ -202,9 +222,14 @@ bool harness_check_schedule(harness_bench *bench, long steps);
 /* timing.c */
 /* Runs some steps, again and again if they take less than `least` seconds, and gives the shortest time. */
 bool harness_time(harness_bench *bench, long steps, double least, double *seconds);
-/* Answers the tuner: "time STEPS VALUES..." and "check STEPS VALUES...", a line for a line. */
+/* Answers the tuner: "time STEPS VALUES...", "check STEPS VALUES...", "prepare COUNT VALUES..." and "device", a line
+ * for a line. */
 void harness_serve(harness_bench *bench);
 /* Where the value of this place in `config_names` is in `config`. */
 int harness_config_place(int index);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -41,8 +41,12 @@ static harness_value load(const harness_node *node, const harness_point *point, 
     }
     char *buffer = harness_buffer(point->bench, node->index, node->level);
     int bytes = harness_element_bytes(node->index);
-    harness_set(buffer, bytes, patus_offset(layout, at), harness_made_up(point->family, node->index, node->level, at));
-    return known(harness_get(buffer, bytes, patus_offset(layout, at)));
+    const long index = patus_offset(layout, at);
+    harness_set(buffer, bytes, index, harness_made_up(point->family, node->index, node->level, at));
+    harness_stretch *touched = &point->bench->touched[harness.kernel->fields[node->index].first_buffer + node->level];
+    *touched = (harness_stretch){touched->end ? patus_lesser(touched->first, index) : index,
+                                 patus_greater(touched->end, index + 1)};
+    return known(harness_get(buffer, bytes, index));
 }
 
 /* Small whole numbers add and multiply without rounding, which lets the rules of an automaton be decided. */

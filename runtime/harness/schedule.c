@@ -20,7 +20,7 @@ typedef struct {
 static bool run_and_digest(harness_bench *bench, patus_mode mode, outcome *out)
 {
     const patus_kernel *kernel = harness.kernel;
-    if (!harness_fill(bench, out->family) || !harness_run(bench, mode, out->steps))
+    if (!harness_fill(bench, out->family) || !harness_run(bench, mode, out->steps) || !harness_move_all(bench, false))
         return false;
     out->steps_taken = bench->results.steps;
     memcpy(out->results, bench->results.values, sizeof out->results);

@@ -21,7 +21,7 @@ bool harness_time(harness_bench *bench, long steps, double least, double *second
         double start = now();
         if (!harness_run(bench, PATUS_TUNED, steps))
             return false;
-        double time = now() - start;
+        double time = bench->seconds > 0 ? bench->seconds : now() - start;
         /* A run that goes on from a converged one stops sooner, so runs are compared step for step. */
         if (!isfinite(*seconds) || time * (double)taken < *seconds * (double)bench->results.steps) {
             *seconds = time;
@@ -39,27 +39,49 @@ int harness_config_place(int index)
 }
 
 /* Library functions are slow on infinities and NaNs, so grids that have blown up are not fit for timing. */
-static bool has_blown_up(const harness_bench *bench)
+static bool has_blown_up(harness_bench *bench)
 {
     for (int field = 0; field < harness.kernel->field_count; field++) {
         const patus_layout *layout = harness_layout(bench, field);
         long middle[PATUS_MAX_AXES];
         for (int axis = 0; axis < PATUS_MAX_AXES; axis++)
             middle[axis] = (layout->low[axis] + layout->high[axis]) / 2;
+        const long index = patus_offset(layout, middle);
         if (harness.kernel->fields[field].written && patus_span(layout) &&
-            !isfinite(harness_get(harness_buffer(bench, field, 0), harness_element_bytes(field),
-                                  patus_offset(layout, middle))))
+            harness_move(bench, field, 0, index, index + 1, false) &&
+            !isfinite(harness_get(harness_buffer(bench, field, 0), harness_element_bytes(field), index)))
             return true;
     }
     return false;
 }
 
+static char *read_config(char *text, int *config)
+{
+    for (int i = 0; harness.config_names[i]; i++)
+        config[harness_config_place(i)] = (int)strtol(text, &text, 10);
+    return text;
+}
+
+static bool prepare(harness_bench *bench, char *text, long count)
+{
+    enum { MOST_CONFIGS = 64, STRIDE = 64 };
+    static int configs[MOST_CONFIGS * STRIDE];
+    count = patus_lesser(count, MOST_CONFIGS);
+    for (long i = 0; i < count; i++)
+        text = read_config(text, configs + i * STRIDE);
+    harness_prepare(bench, configs, (int)count, STRIDE);
+    return puts("ok") >= 0;
+}
+
 static bool answer(harness_bench *bench, char *request)
 {
-    char *rest = request + strcspn(request, " ");
+    char *rest = request + strcspn(request, " "), device[256];
     long steps = strtol(rest, &rest, 10), own_steps;
-    for (int i = 0; harness.config_names[i]; i++)
-        bench->config[harness_config_place(i)] = (int)strtol(rest, &rest, 10);
+    if (strncmp(request, "device", 6) == 0)
+        return harness_describe_device(bench, device, sizeof device) && printf("ok %s\n", device) >= 0;
+    if (strncmp(request, "prepare", 7) == 0)
+        return prepare(bench, rest, steps);
+    read_config(rest, bench->config);
     if (!harness_plan(bench, &own_steps))
         return false;
     if (strncmp(request, "check", 5) == 0)
@@ -71,9 +93,9 @@ static bool answer(harness_bench *bench, char *request)
 
 void harness_serve(harness_bench *bench)
 {
-    char request[1024];
+    static char request[1 << 16];
     puts("ready");
     while (fflush(stdout) == 0 && fgets(request, sizeof request, stdin))
         if (!answer(bench, request))
-            printf("failed %s\n", bench->problem);
+            printf("failed %.*s\n", (int)strcspn(bench->problem, "\n"), bench->problem);
 }

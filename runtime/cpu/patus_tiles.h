@@ -46,11 +46,6 @@ struct patus_loop {
     } before[PATUS_MAX_AXES];
 };
 
-static inline long patus_at_least_one(double value)
-{
-    return patus_greater(patus_whole(value), 1);
-}
-
 static inline long patus_block(const patus_worker *worker, int axis)
 {
     return axis > 0 && axis < 3 ? worker->call.kernel->blocks[worker->call.block][axis] : 1;

@@ -2,16 +2,8 @@
 #ifndef PATUS_RUN_H
 #define PATUS_RUN_H
 
+#include "patus_job.h"
 #include "patus_tiles.h"
-
-#include <stdio.h>
-
-typedef struct {
-    patus_mode mode;
-    long first_step, steps;
-    long steps_done;
-    double results[PATUS_RESULTS];
-} patus_job;
 
 static inline void patus_sweep_stages(patus_worker *worker, long step)
 {
@@ -32,10 +24,9 @@ static inline void patus_look_at_halos(patus_worker *worker, bool may_overwrite)
     for (int i = 0; i < call->kernel->field_count; i++) {
         const patus_field *field = &call->kernel->fields[i];
         patus_box share = patus_share(patus_own_cells(call, field), worker->thread, worker->threads);
-        for (int level = 0; field->written && level < field->levels && patus_volume(&share) > 0; level++)
-            patus_wrap(call, field, call->buffers[field->first_buffer + level], &share, 0, 0);
+        patus_wrap_levels(call, field, &share);
         worker->may_overwrite[i] =
-            may_overwrite && patus_can_overwrite(call, field) && patus_levels_agree(call, field, share, 0, 0);
+            may_overwrite && patus_can_overwrite(call, field) && patus_levels_agree(call, field, &share);
     }
     patus_barrier(worker);
     for (int i = 0; i < call->kernel->field_count && may_overwrite; i++) {
@@ -118,19 +109,13 @@ static inline void patus_run_segment(patus_worker *worker, patus_mode mode)
 static inline void patus_run_steps(patus_worker *worker, patus_job *job)
 {
     const patus_call *call = &worker->call;
-    const patus_kernel *kernel = call->kernel;
     if (job->steps > 0 && patus_volume(&call->plan->boxes[0]) > 0)
         patus_look_at_halos(worker, job->mode != PATUS_SIMPLEST && job->steps > 1);
-    for (bool go_on = true; go_on && job->steps_done < job->steps;) {
+    while ((worker->steps = patus_next_segment(call, job))) {
         worker->steps_before = job->first_step - 1 + job->steps_done;
-        long until_test = kernel->check_every - worker->steps_before % kernel->check_every;
-        worker->steps = patus_lesser(job->steps - job->steps_done, kernel->go_on ? until_test : PATUS_FAR);
         patus_run_segment(worker, job->mode);
         patus_combine_results(worker, job->results);
         job->steps_done += worker->steps;
-        if (kernel->go_on && worker->steps == until_test)
-            go_on = kernel->go_on(call->plan->sizes, call->params, job->results,
-                                  (double)(worker->steps_before + worker->steps));
     }
 }
 
@@ -192,30 +177,12 @@ static inline void patus_join(patus_call *call, patus_job *job)
     patus_barrier(&worker);
 }
 
-/* Hands the rotated buffers, the step count and the results to the interface's structs. */
-static inline void patus_report(const patus_call *call, const patus_job *job, void *grids, void *results)
-{
-    const patus_kernel *kernel = call->kernel;
-    for (const patus_field *field = kernel->fields; field < kernel->fields + kernel->field_count; field++) {
-        memcpy(patus_levels_of(grids, field), call->buffers + field->first_buffer,
-               (size_t)field->levels * sizeof(void *));
-        patus_mark_newest(grids, field);
-    }
-    if (results) {
-        *PATUS_MEMBER(long, results, 0) = job->steps_done;
-        memcpy(PATUS_MEMBER(double, results, sizeof(long)), job->results,
-               (size_t)kernel->result_count * sizeof(double));
-    }
-}
-
 static inline patus_status patus_run(const patus_plan *plan, void *grids, const void *params, patus_mode mode,
                                      long first_step, long steps, void *results)
 {
     patus_call call;
     patus_job job = {mode, first_step, steps, 0, {0}};
-    patus_status status = patus_call_init(&call, plan, grids, params);
-    if (status == PATUS_OK && (first_step < 1 || steps < 0 || (double)first_step + (double)steps > PATUS_LARGEST))
-        status = PATUS_BAD_SIZE;
+    patus_status status = patus_check_job(&call, plan, grids, params, &job);
     if (status != PATUS_OK)
         return status;
     patus_launch(&call, &job);
@@ -223,8 +190,7 @@ static inline patus_status patus_run(const patus_plan *plan, void *grids, const 
     return PATUS_OK;
 }
 
-/* A call through the original's interface: from serial code, or from every thread of the caller's parallel region.
- * That interface has no status, and going on would give wrong results, so an error ends the program. */
+/* A call through the original's interface: from serial code, or from every thread of the caller's parallel region. */
 static inline void patus_run_original(const char *name, const patus_kernel *kernel, const void *sizes,
                                       const void *config, void *grids, const void *params, patus_mode mode,
                                       void *results)
@@ -237,10 +203,7 @@ static inline void patus_run_original(const char *name, const patus_kernel *kern
         status = patus_call_init(&call, &plan, grids, params);
     if (status != PATUS_OK) {
         PATUS_OMP(omp critical(patus_failure))
-        {
-            fprintf(stderr, "%s: %s\n", name, call.problem ? call.problem : patus_status_text(status));
-            exit(EXIT_FAILURE);
-        }
+        patus_give_up(name, status, call.problem);
     }
     patus_job job = {mode, 1, plan.steps, 0, {0}};
     if (PATUS_IF_OMP(omp_get_level(), 0) > 0)

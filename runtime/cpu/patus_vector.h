@@ -4,7 +4,7 @@
 #ifndef PATUS_VECTOR_H
 #define PATUS_VECTOR_H
 
-#include "patus_math.h"
+#include "patus_kernel.h"
 
 #include <stdint.h>
 #include <string.h>
@@ -12,7 +12,7 @@
 #define PATUS_INLINE static inline __attribute__((always_inline, unused))
 
 /* gcc 12 turns a select into a comparison of 64-bit integers, which SSE2 lacks, and then crashes on it. */
-#if !defined __x86_64__ || defined __clang__ || PATUS_ISA >= PATUS_AVX
+#if !defined __x86_64__ || defined __clang__ || PATUS_ISA >= PATUS_AVX || PATUS_VECTOR_BYTES == 4
 #define PATUS_HIDE(mask)
 #elif PATUS_VECTOR_BYTES == 16
 #define PATUS_HIDE(mask) __asm__("" : "+x"(mask))
@@ -20,41 +20,54 @@
 #define PATUS_HIDE(mask) __asm__("" : "+m"(mask))
 #endif
 
-#define PATUS_VECTOR_TYPES(V, T, Integer)                                                                    \
-    typedef T V __attribute__((vector_size(PATUS_VECTOR_BYTES)));                                            \
-    typedef T V##_unaligned __attribute__((vector_size(PATUS_VECTOR_BYTES), aligned(sizeof(T)), may_alias)); \
-    typedef Integer V##_mask __attribute__((vector_size(PATUS_VECTOR_BYTES)));                               \
-    enum { V##_lanes = PATUS_VECTOR_BYTES / sizeof(T) };                                                     \
-    PATUS_INLINE V V##_all(T value)                                                                          \
-    {                                                                                                        \
-        return value - (V){0};                                                                               \
-    }                                                                                                        \
-    PATUS_INLINE V##_mask V##_mask_all(bool truth)                                                           \
-    {                                                                                                        \
-        return (V##_mask){0} - (Integer)truth;                                                               \
-    }                                                                                                        \
-    PATUS_INLINE V V##_load(const T *from)                                                                   \
-    {                                                                                                        \
-        return *(const V##_unaligned *)from;                                                                 \
-    }                                                                                                        \
-    PATUS_INLINE void V##_store(T *to, V value) /* NOLINT(*-parentheses) */                                  \
-    {                                                                                                        \
-        *(V##_unaligned *)to = value;                                                                        \
-    }                                                                                                        \
-    PATUS_INLINE V V##_select(V##_mask mask, V then, V otherwise)                                            \
-    {                                                                                                        \
-        PATUS_HIDE(mask);                                                                                    \
-        return (V)((mask & (V##_mask)then) | (~mask & (V##_mask)otherwise));                                 \
-    }                                                                                                        \
-    /* start, start + 1, and so on */                                                                        \
-    PATUS_INLINE V V##_count(long start)                                                                     \
-    {                                                                                                        \
-        static const T numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};                 \
-        return V##_load(numbers) + (T)start;                                                                 \
-    }                                                                                                        \
-    PATUS_INLINE V##_mask V##_first(long count)                                                              \
-    {                                                                                                        \
-        return V##_count(0) < (T)count;                                                                      \
+/* The scalar target has one lane of either type, and the C compiler must not vectorise its loops either. */
+#if PATUS_VECTOR_BYTES == 4
+#define PATUS_BYTES_OF(T) sizeof(T)
+#define PATUS_STAY_SCALAR __asm__ volatile("")
+#else
+#define PATUS_BYTES_OF(T) PATUS_VECTOR_BYTES
+#define PATUS_STAY_SCALAR
+#endif
+
+#define PATUS_VECTOR_TYPES(V, T, Integer)                                                                   \
+    typedef T V __attribute__((vector_size(PATUS_BYTES_OF(T))));                                            \
+    typedef T V##_unaligned __attribute__((vector_size(PATUS_BYTES_OF(T)), aligned(sizeof(T)), may_alias)); \
+    typedef Integer V##_mask __attribute__((vector_size(PATUS_BYTES_OF(T))));                               \
+    enum { V##_lanes = PATUS_BYTES_OF(T) / sizeof(T) };                                                     \
+    PATUS_INLINE V V##_all(T value)                                                                         \
+    {                                                                                                       \
+        return value - (V){0};                                                                              \
+    }                                                                                                       \
+    PATUS_INLINE V##_mask V##_mask_all(bool truth)                                                          \
+    {                                                                                                       \
+        return (V##_mask){0} - (Integer)truth;                                                              \
+    }                                                                                                       \
+    PATUS_INLINE V V##_load(const T *from)                                                                  \
+    {                                                                                                       \
+        PATUS_STAY_SCALAR;                                                                                  \
+        return *(const V##_unaligned *)from;                                                                \
+    }                                                                                                       \
+    PATUS_INLINE void V##_store(T *to, V value) /* NOLINT(*-parentheses) */                                 \
+    {                                                                                                       \
+        if (V##_lanes == 1) /* gcc would pass it through the stack */                                       \
+            *to = value[0];                                                                                 \
+        else                                                                                                \
+            *(V##_unaligned *)to = value;                                                                   \
+    }                                                                                                       \
+    PATUS_INLINE V V##_select(V##_mask mask, V then, V otherwise)                                           \
+    {                                                                                                       \
+        PATUS_HIDE(mask);                                                                                   \
+        return (V)((mask & (V##_mask)then) | (~mask & (V##_mask)otherwise));                                \
+    }                                                                                                       \
+    /* start, start + 1, and so on */                                                                       \
+    PATUS_INLINE V V##_count(long start)                                                                    \
+    {                                                                                                       \
+        static const T numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};                \
+        return V##_load(numbers) + (T)start;                                                                \
+    }                                                                                                       \
+    PATUS_INLINE V##_mask V##_first(long count)                                                             \
+    {                                                                                                       \
+        return V##_count(0) < (T)count;                                                                     \
     }
 PATUS_VECTOR_TYPES(patus_f, float, int32_t)
 PATUS_VECTOR_TYPES(patus_d, double, int64_t)
@@ -173,6 +186,17 @@ PATUS_PLAIN(patus_d, double, pd, )
 PATUS_DERIVED(patus_f) // NOLINT(misc-redundant-expression): a NaN differs from itself
 PATUS_DERIVED(patus_d) // NOLINT(misc-redundant-expression)
 
+#if PATUS_VECTOR_BYTES == 4
+#define PATUS_CONVERSIONS(Narrow, Wide, narrow_lane, wide_lane)                    \
+    PATUS_INLINE Wide Narrow##_widen(Narrow value, int half)                       \
+    {                                                                              \
+        return (Wide){value[half]};                                                \
+    }                                                                              \
+    PATUS_INLINE Narrow Wide##_narrow(Wide low, __attribute__((unused)) Wide high) \
+    {                                                                              \
+        return (Narrow){(narrow_lane)low[0]};                                      \
+    }
+#else
 /* A vector of floats has the lanes of two vectors of doubles. */
 #define PATUS_CONVERSIONS(Narrow, Wide, narrow_lane, wide_lane)                             \
     typedef narrow_lane Narrow##_half __attribute__((vector_size(PATUS_VECTOR_BYTES / 2))); \
@@ -190,6 +214,7 @@ PATUS_DERIVED(patus_d) // NOLINT(misc-redundant-expression)
         memcpy(&both, halves, sizeof both);                                                 \
         return __builtin_convertvector(both, Narrow);                                       \
     }
+#endif
 PATUS_CONVERSIONS(patus_f, patus_d, float, double)
 PATUS_CONVERSIONS(patus_f_mask, patus_d_mask, int32_t, int64_t)
 
@@ -237,7 +262,7 @@ PATUS_INLINE void patus_gather(patus_reducer reducer, patus_totals *totals, patu
     if (count < patus_d_lanes)
         terms = patus_d_select(patus_d_first(count), terms, patus_no_totals(reducer).high);
     if (reducer == PATUS_SUM)
-        PATUS_TWO_SUM(totals->high, totals->low, terms);
+        PATUS_TWO_SUM(patus_d, totals->high, totals->low, terms);
     else
         totals->high = reducer == PATUS_MIN ? patus_d_min(totals->high, terms) : patus_d_max(totals->high, terms);
 }
@@ -257,7 +282,7 @@ typedef struct {
 PATUS_INLINE patus_body patus_split_row(const void *row, long element_bytes, patus_body all, patus_body safe,
                                         long block)
 {
-    long lanes = PATUS_VECTOR_BYTES / element_bytes, low = patus_greater(all.low, safe.low);
+    long lanes = patus_greater(PATUS_VECTOR_BYTES / element_bytes, 1), low = patus_greater(all.low, safe.low);
     if (all.end - all.low >= 4 * lanes)
         low += -((long)((uintptr_t)row / (uintptr_t)element_bytes) + low) & (lanes - 1);
     long blocks = patus_greater(patus_lesser(all.end, safe.end) - low, 0) / block;

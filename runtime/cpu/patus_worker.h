@@ -2,6 +2,7 @@
 #ifndef PATUS_WORKER_H
 #define PATUS_WORKER_H
 
+#include "patus_denormals.h"
 #include "patus_halo.h"
 
 #include <sched.h>
@@ -28,6 +29,37 @@ struct patus_worker {
     patus_total totals[PATUS_RESULTS];
     patus_sweep sweep;
 };
+
+/* Most of these rows are a few cells long, which a loop over words handles faster than a library call. */
+static inline bool patus_match_box(const patus_call *call, const patus_field *field, const void *from, void *to,
+                                   long shift, const patus_box *box, bool copy)
+{
+    typedef uint32_t word __attribute__((may_alias));
+    const patus_layout *layout = &call->layouts[field->grid];
+    const long words = patus_element_bytes(call, field) / (long)sizeof(word), count = patus_length(box, 0) * words;
+    const long rows = PATUS_AXES > 1 ? patus_length(box, 1) : 1, pitch = layout->pitch[1] * words;
+    patus_box planes = *box;
+    planes.end[1] = patus_lesser(planes.end[1], planes.low[1] + 1);
+    word differences = 0;
+    for (patus_row plane = patus_rows(&planes); plane.more && !differences; patus_next_row(&plane, &planes)) {
+        long start = patus_offset(layout, plane.at) * words;
+        for (long row = 0; row < rows; row++) {
+            const word *source = (const word *)from + start + row * pitch;
+            word *target = (word *)to + start + shift * words + row * pitch;
+            if (count > 16 && copy)
+                memcpy(target, source, (size_t)count * sizeof(word));
+            else if (count > 16)
+                differences |= memcmp(target, source, (size_t)count * sizeof(word)) != 0;
+            else if (copy)
+                for (long i = 0; i < count; i++)
+                    ((volatile word *)target)[i] = source[i];
+            else
+                for (long i = 0; i < count; i++)
+                    differences |= target[i] ^ source[i];
+        }
+    }
+    return !differences;
+}
 
 static inline void patus_barrier(const patus_worker *worker)
 {
@@ -112,24 +144,6 @@ static inline void patus_sweep_stage(patus_worker *worker, const patus_stage *st
             patus_wrap(call, &call->kernel->fields[piece->writes[2 * i]], worker->buffers[piece->writes[2 * i + 1]],
                        &part, 0, 0);
     }
-}
-
-/* The smallest box round the points of a stage; an empty one if it has none. */
-static inline patus_box patus_stage_box(const patus_call *call, const patus_stage *stage)
-{
-    patus_box hull = call->plan->boxes[0];
-    hull.end[0] = hull.low[0];
-    for (int i = 0, found = 0; i < stage->piece_count; i++) {
-        const patus_box *box = &call->pieces[stage->pieces[i].box];
-        if (patus_volume(box) == 0)
-            continue;
-        for (int axis = 0; axis < PATUS_AXES; axis++) {
-            hull.low[axis] = found ? patus_lesser(hull.low[axis], box->low[axis]) : box->low[axis];
-            hull.end[axis] = found ? patus_greater(hull.end[axis], box->end[axis]) : box->end[axis];
-        }
-        found = 1;
-    }
-    return hull;
 }
 
 #endif

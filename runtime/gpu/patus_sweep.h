@@ -1,0 +1,87 @@
+/* Part of the patus runtime: device code for sweeps, which take one piece of one step. */
+#ifndef PATUS_SWEEP_H
+#define PATUS_SWEEP_H
+
+#include "patus_arguments.h"
+#include "patus_dialect.h"
+#include "patus_scalar.h"
+
+/* The points of a tile that one thread takes. Neighbouring threads take neighbouring points. */
+typedef struct {
+    long first[PATUS_AXES], end[PATUS_AXES];
+    unsigned stride[PATUS_AXES];
+} patus_part;
+
+PATUS_DEVICE patus_part patus_part_of(const patus_tiling tiling, unsigned tile)
+{
+    const unsigned thread[] = {PATUS_THREAD(0, x), PATUS_THREAD(1, y), PATUS_THREAD(2, z), 0};
+    const unsigned threads[] = {PATUS_THREADS_ALONG(0, x), PATUS_THREADS_ALONG(1, y), PATUS_THREADS_ALONG(2, z), 1};
+    patus_part part;
+    PATUS_EACH (axis, PATUS_AXES) {
+        const unsigned rest = axis == PATUS_AXES - 1 ? 0 : tile / tiling.count[axis];
+        const long low = (long)(tile - rest * tiling.count[axis]) * tiling.tile[axis], end = low + tiling.tile[axis];
+        part.first[axis] = low + thread[axis < 3 ? axis : 3];
+        part.end[axis] = end < tiling.length[axis] ? end : tiling.length[axis];
+        part.stride[axis] = threads[axis < 3 ? axis : 3];
+        tile = rest;
+    }
+    return part;
+}
+
+#define PATUS_EACH_TILE(tiling) for (unsigned tile = PATUS_BLOCK; tile < (tiling).tiles; tile += PATUS_BLOCKS)
+// NOLINTNEXTLINE(*-parentheses)
+#define PATUS_ALONG(axis, name) \
+    PATUS_UNROLLED_BY(1) for (long name = part.first[axis]; name < part.end[axis]; name += part.stride[axis])
+
+/* Adds the totals of a block's threads to the block's own place in `totals`. */
+PATUS_DEVICE void patus_hand_in(patus_reducer reducer, patus_total total, PATUS_SHARED double *shared,
+                                PATUS_GLOBAL patus_total *totals)
+{
+    PATUS_SHARED patus_total *parts = (PATUS_SHARED patus_total *)shared;
+    const unsigned across = PATUS_THREADS_ALONG(0, x), rows = PATUS_THREADS_ALONG(1, y);
+    const unsigned thread = (PATUS_THREAD(2, z) * rows + PATUS_THREAD(1, y)) * across + PATUS_THREAD(0, x);
+    for (unsigned left = across * rows * PATUS_THREADS_ALONG(2, z); left > 1; left = (left + 1) / 2) {
+        if (thread >= (left + 1) / 2 && thread < left)
+            parts[thread - (left + 1) / 2] = total;
+        PATUS_BARRIER;
+        if (thread < left / 2)
+            patus_reduce(reducer, &total, parts[thread]);
+        PATUS_BARRIER;
+    }
+    if (thread == 0) {
+        patus_reduce(reducer, &total, totals[PATUS_BLOCK]);
+        totals[PATUS_BLOCK] = total;
+    }
+}
+
+/* Copies a box, or sets `differs` if it is not equal to another. */
+PATUS_KERNEL(1024)
+patus_match(PATUS_ARGUMENTS patus_match_arguments a, PATUS_GLOBAL int *differs, PATUS_GLOBAL const int *from,
+            PATUS_GLOBAL int *to PATUS_SHARED_PARAMETER)
+{
+    PATUS_EACH_TILE (a.tiling) {
+        const patus_part part = patus_part_of(a.tiling, tile);
+        patus_part rest = part;
+        bool more = true;
+        PATUS_EACH (axis, PATUS_AXES)
+            more &= part.first[axis] < part.end[axis];
+        while (more) {
+            long index = 0;
+            PATUS_EACH (axis, PATUS_AXES)
+                index += rest.first[axis] * a.pitch[axis];
+            for (int word = 0; word < a.words; word++) {
+                const int value = from[(a.from + index) * a.words + word];
+                if (a.copy)
+                    to[(a.to + index) * a.words + word] = value;
+                else if (to[(a.to + index) * a.words + word] != value)
+                    *differs = 1;
+            }
+            more = false;
+            PATUS_EACH (axis, PATUS_AXES)
+                if (!more && !(more = (rest.first[axis] += part.stride[axis]) < part.end[axis]))
+                    rest.first[axis] = part.first[axis];
+        }
+    }
+}
+
+#endif
