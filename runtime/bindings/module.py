@@ -1,0 +1,363 @@
+"""A patus kernel for NumPy arrays, which are indexed [z, y, x] and include the halo. `make python` builds its library.
+
+plan = Plan(nx=200, ny=100)
+grids = plan.allocate()           # or plan.wrap(u=(old, new)), for your own arrays
+plan.initialize(grids)
+results = plan.run(grids, 500)
+grids["u"]                        # the newest level
+"""
+
+import ctypes
+import keyword
+import math
+import operator
+import weakref
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+__all__ = ["Error", "Grids", "Plan"]  # noqa: F822
+
+
+class Error(Exception):
+    """A call was refused, and no array has changed. `status` is a name such as "PATUS_ALIASED"."""
+
+    def __init__(self, status: str, message: str) -> None:
+        super().__init__(status, message)
+        self.status = status
+
+    def __str__(self) -> str:
+        return ": ".join(self.args)
+
+
+class _Member(NamedTuple):
+    code: str
+    shape: tuple[int, ...]
+    required: bool
+
+
+class _Field(NamedTuple):
+    word: int  # of its oldest level, in the C struct of grids
+    levels: int
+    newest: int
+    written: bool
+    initialised: bool
+
+
+class _Grid(NamedTuple):
+    code: str
+    shape: tuple[int, ...]  # of an array of grids
+    layout: int
+    fields: list[_Field]
+
+
+def _struct(members: Mapping[str, _Member]) -> Any:
+    """The C struct, with a field for each element of an array; one with no members has a char."""
+    codes = [member.code for member in members.values() for _ in range(math.prod(member.shape))] or ["b"]
+    fields = [(f"f{i}", np.ctypeslib.as_ctypes_type(np.dtype(code))) for i, code in enumerate(codes)]
+    return type("Struct", (ctypes.Structure,), {"_fields_": fields})
+
+
+def _views(struct: Any, members: Mapping[str, _Member]) -> dict[str, Any]:
+    """Each member of a struct as an array that shares its memory."""
+    record = np.dtype([(name, member.code, member.shape) for name, member in members.items()], align=True)
+    return {name: np.ndarray((), record, struct)[name] for name in members}
+
+
+def _whole(name: str, value: Any, code: str = "l") -> int:
+    """ctypes would drop the upper bits of a number that is too large."""
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise TypeError(f"'{name}' must be an integer, not {value!r}") from None
+    if abs(number) >> (31 if code == "i" else 63):
+        raise Error("PATUS_BAD_CONFIG" if code == "i" else "PATUS_BAD_SIZE", f"'{name}' is out of range")
+    return number
+
+
+def _assign(views: Mapping[str, Any], values: Mapping[str, Any]) -> None:
+    """Copies the values that `views` has a place for: all of them, or none."""
+    checked = {}
+    for name in views.keys() & values.keys():
+        view, value = views[name], values[name]
+        checked[name] = array = np.asarray(_whole(name, value, view.dtype.char) if view.dtype.kind == "i" else value)
+        if array.dtype.kind not in "biuf":
+            raise TypeError(f"'{name}' must be a number, not {value!r}")
+        if array.shape != view.shape:
+            raise Error("PATUS_BAD_SIZE", f"'{name}' has the shape {array.shape}, not {view.shape}")
+    for name, array in checked.items():
+        views[name][...] = array
+
+
+def _named(values: Mapping[str, Any], known: Sequence[str], required: Sequence[str] = ()) -> dict[str, Any]:
+    """Checks the names of keyword arguments, of which `lambda_` stands for `lambda`."""
+    values = {
+        name[:-1] if name not in known and name[-1:] == "_" and keyword.iskeyword(name[:-1]) else name: value
+        for name, value in values.items()
+    }
+    for name in values.keys() - known:
+        raise TypeError(f"'{name}' is none of: {', '.join(known)}")
+    for name in required:
+        if name not in values:
+            raise TypeError(f"'{name}' needs a value")
+    return values
+
+
+@dataclass
+class _Kernel:
+    """The C interface. Calls through ctypes release the GIL."""
+
+    library: str
+    prefix: str
+    axes: int
+    words: int  # in the struct of grids
+    low: int  # where these members of patus_layout start, in words
+    high: int
+    pitch: int
+    sizes: dict[str, _Member]
+    params: dict[str, _Member]
+    results: dict[str, _Member]
+    config: dict[str, _Member]
+    grids: dict[str, _Grid]
+    statuses: dict[str, str]
+
+    def __post_init__(self) -> None:
+        path = Path(__file__).resolve().with_name(self.library)
+        if not path.exists():
+            raise ImportError(f"{path} is missing; run `make python` in the folder that patus generated")
+        library = ctypes.CDLL(str(path))
+
+        def function(name: str, result: Any, *arguments: Any) -> Any:
+            return ctypes.CFUNCTYPE(result, *arguments)((f"{self.prefix}_{name}", library))
+
+        status, pointer, long = ctypes.c_int, ctypes.c_void_p, ctypes.c_long
+        self.Sizes, self.Results = _struct(self.sizes), _struct(self.results)
+        self.result_fields = [(name, f"f{i}") for i, name in enumerate(self.results)]
+        self.tuned_config = function("tuned_config", _struct(self.config))
+        self.default_params = function("default_params", _struct(self.params), pointer)
+        self.create = function("create", status, pointer, pointer, pointer)
+        self.destroy = function("destroy", None, pointer)
+        self.steps = function("steps", long, pointer)
+        self.describe = function("describe", None, pointer, pointer)
+        self.allocate = function("allocate", status, pointer, pointer)
+        self.free = function("free", None, pointer)
+        self.initialize = function("initialize", status, pointer, pointer, pointer)
+        self.run = function("run", status, pointer, pointer, pointer, long, long, pointer)
+
+    def check(self, status: int) -> None:
+        if status:
+            raise Error(*list(self.statuses.items())[status])
+
+
+class _Memory:
+    """The C struct of grids. What was allocated for it lives as long as any array that points there."""
+
+    def __init__(self, kernel: _Kernel) -> None:
+        self.words: Any = (ctypes.c_long * kernel.words)()
+        # At exit, a daemon thread may still be in a run.
+        weakref.finalize(self, kernel.free, self.words).atexit = False
+
+
+class _Window:
+    """Shows allocated memory to NumPy."""
+
+    def __init__(self, memory: _Memory, interface: dict[str, Any]) -> None:
+        self.memory = memory
+        self.__array_interface__ = interface
+
+
+def _pitches(label: str, interface: Mapping[str, Any], shape: tuple[int, ...], dtype: Any) -> list[int]:
+    """Checks an array, and returns its pitches in elements, from x on."""
+    if interface["typestr"] != dtype.str:
+        raise TypeError(f"'{label}' has the type {np.dtype(interface['typestr'])}, not {dtype}")
+    if tuple(interface["shape"]) != shape:
+        raise Error("PATUS_BAD_SIZE", f"'{label}' has the shape {tuple(interface['shape'])}, not {shape}")
+    if interface["data"][0] % dtype.itemsize:
+        raise Error("PATUS_BAD_PITCH", f"'{label}' is not aligned to its type")
+    strides, dense = interface.get("strides"), 1
+    pitches: list[int] = []
+    for axis in reversed(range(len(shape))):
+        # The stride of an axis with one cell means nothing, and NumPy may report anything for it.
+        pitch, rest = divmod(strides[axis], dtype.itemsize) if strides and shape[axis] > 1 else (dense, 0)
+        if (rest or pitch < dense or (not pitches and pitch != 1)) and all(shape):
+            raise Error("PATUS_BAD_PITCH", f"'{label}' has the strides {strides}, which are not those of C order")
+        pitches.append(pitch)
+        dense = pitch * shape[axis]
+    return pitches
+
+
+def _elements(name: str, value: Any, shape: tuple[int, ...]) -> Iterator[tuple[str, Any]]:
+    """The label and the value of each element of an array of grids."""
+    if not shape:
+        yield name, value
+        return
+    if not hasattr(value, "__len__") or len(value) != shape[0]:
+        raise Error("PATUS_BAD_SIZE", f"'{name}' needs a sequence of {shape[0]} elements")
+    for index in range(shape[0]):
+        yield from _elements(f"{name}[{index}]", value[index], shape[1:])
+
+
+class Grids:
+    """The arrays of a simulation, from `Plan.allocate` or `Plan.wrap`.
+
+    `grids["u"]` is the newest level of a grid, and `grids["g", 1]` that of an element of an array of grids. A run
+    reorders the levels, so ask again after it. `step` is the `t` of the last step that was taken.
+    """
+
+    def __init__(self, plan: "_Plan") -> None:
+        self.step = 0
+        self._kernel, self._sizes = plan._kernel, plan._sizes
+        self._memory = _Memory(self._kernel)
+        self._words = self._memory.words
+        self._arrays: dict[tuple[int, int], Any] = {}  # by field and address
+        self._read_only: list[str] = []  # what `initial` would write, but may not
+
+    def __getitem__(self, key: str | tuple[Any, ...]) -> Any:
+        name, *element = key if isinstance(key, tuple) else (key,)
+        return self.levels(name, *element)[self._field(name, element).newest]
+
+    def levels(self, name: str, *element: int) -> list[Any]:
+        """A grid's time levels, oldest first. The last level of one that is written is scratch, but for its halo."""
+        field = self._field(name, element)
+        addresses = self._words[field.word : field.word + field.levels]
+        return [self._array(self._kernel.grids[name], field, address) for address in addresses]
+
+    def low(self, name: str) -> tuple[int, ...]:
+        """The coordinates of a grid's first cell, as (z, y, x)."""
+        return self._layout(self._kernel.grids[name], self._kernel.low)
+
+    def _field(self, name: str, element: Sequence[int]) -> _Field:
+        grid = self._kernel.grids[name]
+        if len(element) != len(grid.shape) or not all(0 <= i < n for i, n in zip(element, grid.shape, strict=True)):
+            raise KeyError(f"'{name}' has no element {tuple(element)}; its elements have the shape {grid.shape}")
+        field = grid.fields[int(np.ravel_multi_index(tuple(element), grid.shape)) if element else 0]
+        if not field.levels:
+            raise KeyError(f"the stencil does not use '{name}'{list(element) or ''}")
+        return field
+
+    def _layout(self, grid: _Grid, member: int) -> tuple[int, ...]:
+        start = grid.layout + member
+        return tuple(reversed(self._words[start : start + self._kernel.axes]))
+
+    def _shape(self, grid: _Grid) -> tuple[int, ...]:
+        bounds = zip(self._layout(grid, self._kernel.low), self._layout(grid, self._kernel.high), strict=True)
+        return tuple(max(high - low + 1, 0) for low, high in bounds)
+
+    def _array(self, grid: _Grid, field: _Field, address: int) -> Any:
+        if (field.word, address) not in self._arrays:
+            dtype = np.dtype(grid.code)
+            strides = tuple(pitch * dtype.itemsize for pitch in self._layout(grid, self._kernel.pitch))
+            interface = dict(version=3, typestr=dtype.str, shape=self._shape(grid), strides=strides)
+            self._arrays[field.word, address] = np.asarray(
+                _Window(self._memory, dict(interface, data=(address, False)))
+            )
+        return self._arrays[field.word, address]
+
+    def _attach(self, name: str, value: Any) -> None:
+        grid, shared = self._kernel.grids[name], None
+        shape, dtype, start = self._shape(grid), np.dtype(grid.code), grid.layout + self._kernel.pitch
+        for field, (label, given) in zip(grid.fields, _elements(name, value, grid.shape), strict=True):
+            arrays = given if isinstance(given, tuple | list) else [given]
+            if field.levels and len(arrays) != field.levels:
+                raise Error("PATUS_BAD_SIZE", f"'{label}' needs {field.levels} arrays, one for each time level")
+            for level in range(field.levels):
+                interface = self._interface(label, field, arrays[level])
+                pitches = _pitches(label, interface, shape, dtype)
+                if shared and pitches != shared:
+                    raise Error("PATUS_BAD_PITCH", f"the arrays of '{name}' differ in their strides")
+                shared = self._words[start : start + len(shape)] = pitches
+                self._words[field.word + level] = address = interface["data"][0]
+                self._arrays[field.word, address] = arrays[level]
+
+    def _interface(self, label: str, field: _Field, array: Any) -> Any:
+        if array is None:
+            raise Error("PATUS_NULL_POINTER", f"'{label}' is None")
+        if not isinstance(array, np.ndarray):
+            raise TypeError(f"'{label}' must be a NumPy array, not {type(array).__name__}")
+        interface = array.__array_interface__
+        if interface["data"][1] and field.written:
+            raise TypeError(f"'{label}' is read-only, but the stencil writes it")
+        if interface["data"][1] and field.initialised:
+            self._read_only.append(label)
+        return interface
+
+
+class _Plan:
+    """A kernel at some sizes: `Plan(nx=200, ny=100, rate=0.1, threads=2)`.
+
+    It takes every size, every param that has no default, and any other params and tuning values. Threads may share a
+    plan, each with grids of its own. `steps` is the step count that the stencil states.
+    """
+
+    _kernel: _Kernel
+
+    def __init__(self, /, **values: Any) -> None:
+        kernel = self._kernel
+        own = {**kernel.sizes, **kernel.params}
+        # A tuning value gives way to a size or a param of the same name.
+        tuning = {name + "_" * (name in own): member for name, member in kernel.config.items()}
+        values = _named(values, [*own, *tuning], [name for name, member in own.items() if member.required])
+        sizes, config, self._handle = kernel.Sizes(), kernel.tuned_config(), ctypes.c_void_p()
+        _assign({**_views(sizes, kernel.sizes), **_views(config, tuning)}, values)
+        kernel.check(kernel.create(ctypes.byref(self._handle), ctypes.byref(sizes), ctypes.byref(config)))
+        weakref.finalize(self, kernel.destroy, self._handle).atexit = False
+        self.steps: int = kernel.steps(self._handle)
+        self._sizes = bytes(sizes)
+        params = kernel.default_params(self._handle)
+        self._params, self._param_views = ctypes.byref(params), _views(params, kernel.params)
+        _assign(self._param_views, values)
+
+    @property
+    def params(self) -> Mapping[str, Any]:
+        """The value of each param."""
+        return MappingProxyType({name: view.tolist() for name, view in self._param_views.items()})
+
+    def set(self, /, **params: Any) -> None:
+        """Changes params for the calls that follow."""
+        _assign(self._param_views, _named(params, list(self._param_views)))
+
+    def allocate(self) -> Grids:
+        """The fastest arrays: zeroed, padded and aligned. They are freed when the last of them goes."""
+        grids = Grids(self)
+        self._kernel.check(self._kernel.allocate(self._handle, grids._words))
+        return grids
+
+    def wrap(self, /, **arrays: Any) -> Grids:
+        """Your own arrays, which are not copied: for each grid an array, or a tuple with one for each time level."""
+        kernel, grids = self._kernel, Grids(self)
+        used = [name for name, grid in kernel.grids.items() if any(field.levels for field in grid.fields)]
+        kernel.describe(self._handle, grids._words)
+        for name, value in _named(arrays, list(kernel.grids), used).items():
+            grids._attach(name, value)
+        return grids
+
+    def initialize(self, grids: Grids) -> None:
+        """Runs the statements of `initial`."""
+        self._check(grids)
+        for label in grids._read_only:
+            raise TypeError(f"'{label}' is read-only, but `initial` writes it")
+        self._kernel.check(self._kernel.initialize(self._handle, grids._words, self._params))
+        grids.step = 0
+
+    def run(self, grids: Grids, steps: int | None = None) -> dict[str, Any]:
+        """Goes on from `grids.step` for up to `steps` steps, by default those that remain of the stencil's count.
+
+        Returns the results by name, and the "steps" that it took.
+        """
+        self._check(grids)
+        kernel, first = self._kernel, _whole("step", grids.step + 1)
+        count = max(self.steps - grids.step, 0) if steps is None else _whole("steps", steps)
+        results = kernel.Results()
+        kernel.check(kernel.run(self._handle, grids._words, self._params, first, count, ctypes.byref(results)))
+        grids.step += results.f0
+        return {name: getattr(results, field) for name, field in kernel.result_fields}
+
+    def _check(self, grids: Grids) -> None:
+        if not isinstance(grids, Grids):
+            raise TypeError(f"expected grids from this module's `allocate` or `wrap`, not {type(grids).__name__}")
+        if grids._sizes != self._sizes:
+            raise Error("PATUS_BAD_SIZE", "the grids were made for other sizes")
