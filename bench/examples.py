@@ -72,7 +72,7 @@ def overhead_rows(folder: Path) -> list[list[object]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=[*EXAMPLES, "bindings"], default=[*EXAMPLES, "bindings"])
-    parser.add_argument("--budget", default="15s", help="for tuning each example's kernel; '' leaves them untuned")
+    parser.add_argument("--budget", default="", help="for tuning each example's kernel; by default they are untuned")
     parser.add_argument("--length", type=int, default=384, help="points a side for the bindings")
     parser.add_argument("variables", nargs="*", help="for examples/Makefile, such as poisson_sizes=n=64")
     options = parser.parse_args()

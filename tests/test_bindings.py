@@ -142,7 +142,7 @@ WRONG_ARRAYS = [
     ("U", None, "PATUS_NULL_POINTER: 'U' is None"),
     ("U", 1.0, "'U' must be a NumPy array"),
     ("U", read_only(np.ones((NY, NX))), "'U' is read-only, but `initial` writes it"),
-    ("u", np.ones((NY + 3, NX + 3), "f"), "PATUS_BAD_SIZE: 'u' needs 3 arrays"),
+    ("u", np.ones((NY + 3, NX + 3), "f"), "PATUS_BAD_SIZE: 'u' needs an array for each time level, 3 in all"),
     ("in", [SMALL], "PATUS_BAD_SIZE: 'in' needs a sequence of 2"),
     ("in", [(SMALL, read_only(SMALL.copy())), SMALL.copy()], "'in[0]' is read-only, but the stencil writes it"),
     ("in", [(SMALL, SMALL.copy()), np.ones((NY, 50), "f")[:, :NX]], "PATUS_BAD_PITCH: the arrays of 'in' differ"),

@@ -25,6 +25,5 @@ void add_bindings(const Emitter *emitter, GPtrArray *files)
 
 const char *binding_rules(const Emitter *emitter)
 {
-    return arena_printf(emitter->arena, "KERNEL ?= %s\n%s", emitter->options->kernel_file,
-                        runtime_text(emitter->arena, "bindings/rules.mk")->str);
+    return runtime_text(emitter->arena, "bindings/rules.mk")->str;
 }

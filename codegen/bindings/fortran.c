@@ -1,5 +1,6 @@
 /* Fills in the Fortran templates of runtime/bindings/. In them, @WORD@ stands for a text, '$' for the prefix of the
- * module's names, and {text} for a list with an item for each axis, whose number replaces '#'. */
+ * module's names, and {text} for a list with an item for each axis, whose number replaces '#'. <<gpu text>> and
+ * <<cuda text>> count only for such targets. */
 #include "codegen/bindings/binding.h"
 
 #include "dsl/ir/print.h"
@@ -25,6 +26,14 @@ static const char *with_axes(Arena *arena, const char *text, int axes)
         }
     }
     return g_string_append(result, text)->str;
+}
+
+static void keep_if(bool wanted, const char *tag, GString *text)
+{
+    g_autofree char *pattern = g_strdup_printf("<<%s ?(.*?)>>", tag);
+    g_autoptr(GRegex) part = g_regex_new(pattern, G_REGEX_DOTALL, 0, NULL);
+    g_autofree char *result = g_regex_replace(part, text->str, -1, 0, wanted ? "\\1" : "", 0, NULL);
+    g_string_assign(text, result);
 }
 
 /* A line that goes on between two ampersands may be cut anywhere, even in a name or a string. */
@@ -149,6 +158,8 @@ const char *fortran_text(const Binding *binding)
     Arena *arena = binding->arena;
     GString *text = runtime_text(arena, "bindings/module.f90.in");
     fill_typed(binding, text);
+    keep_if(binding->target->dialect, "gpu", text);
+    keep_if(binding->target->dialect == &cuda_dialect, "cuda", text);
     g_string_assign(text, with_axes(arena, text->str, binding->stencil->axes));
     fill(text, "@DECLARATIONS@\n", declarations(binding));
     fill(text, "@AXES@", arena_printf(arena, "%d", binding->stencil->axes));

@@ -16,7 +16,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -24,7 +24,7 @@ __all__ = ["Error", "Grids", "Plan"]  # noqa: F822
 
 
 class Error(Exception):
-    """A call was refused, and no array has changed. `status` is a name such as "PATUS_ALIASED"."""
+    """A call failed. `status` is a name such as "PATUS_ALIASED". Unless a device failed, no array has changed."""
 
     def __init__(self, status: str, message: str) -> None:
         super().__init__(status, message)
@@ -124,16 +124,14 @@ class _Kernel:
     config: dict[str, _Member]
     grids: dict[str, _Grid]
     statuses: dict[str, str]
+    stream_types: ClassVar[tuple[Any, ...]] = ()  # of what a GPU's calls take last
 
     def __post_init__(self) -> None:
         path = Path(__file__).resolve().with_name(self.library)
         if not path.exists():
             raise ImportError(f"{path} is missing; run `make python` in the folder that patus generated")
-        library = ctypes.CDLL(str(path))
-
-        def function(name: str, result: Any, *arguments: Any) -> Any:
-            return ctypes.CFUNCTYPE(result, *arguments)((f"{self.prefix}_{name}", library))
-
+        self.loaded = ctypes.CDLL(str(path))
+        function, streams = self.function, self.stream_types
         status, pointer, long = ctypes.c_int, ctypes.c_void_p, ctypes.c_long
         self.Sizes, self.Results = _struct(self.sizes), _struct(self.results)
         self.result_fields = [(name, f"f{i}") for i, name in enumerate(self.results)]
@@ -145,8 +143,11 @@ class _Kernel:
         self.describe = function("describe", None, pointer, pointer)
         self.allocate = function("allocate", status, pointer, pointer)
         self.free = function("free", None, pointer)
-        self.initialize = function("initialize", status, pointer, pointer, pointer)
-        self.run = function("run", status, pointer, pointer, pointer, long, long, pointer)
+        self.initialize = function("initialize", status, pointer, pointer, pointer, *streams)
+        self.run = function("run", status, pointer, pointer, pointer, long, long, pointer, *streams)
+
+    def function(self, name: str, result: Any, *arguments: Any) -> Any:
+        return ctypes.CFUNCTYPE(result, *arguments)((f"{self.prefix}_{name}", self.loaded))
 
     def check(self, status: int) -> None:
         if status:
@@ -158,6 +159,7 @@ class _Memory:
 
     def __init__(self, kernel: _Kernel) -> None:
         self.words: Any = (ctypes.c_long * kernel.words)()
+        self.stream: int | None = None
         # At exit, a daemon thread may still be in a run.
         weakref.finalize(self, kernel.free, self.words).atexit = False
 
@@ -252,38 +254,49 @@ class Grids:
             dtype = np.dtype(grid.code)
             strides = tuple(pitch * dtype.itemsize for pitch in self._layout(grid, self._kernel.pitch))
             interface = dict(version=3, typestr=dtype.str, shape=self._shape(grid), strides=strides)
-            self._arrays[field.word, address] = np.asarray(
-                _Window(self._memory, dict(interface, data=(address, False)))
-            )
+            self._arrays[field.word, address] = self._window(dict(interface, data=(address, False)))
         return self._arrays[field.word, address]
+
+    def _window(self, interface: dict[str, Any]) -> Any:
+        return np.asarray(_Window(self._memory, interface))
+
+    def _streams(self) -> tuple[int | None, ...]:
+        return ()
 
     def _attach(self, name: str, value: Any) -> None:
         grid, shared = self._kernel.grids[name], None
         shape, dtype, start = self._shape(grid), np.dtype(grid.code), grid.layout + self._kernel.pitch
         for field, (label, given) in zip(grid.fields, _elements(name, value, grid.shape), strict=True):
-            arrays = given if isinstance(given, tuple | list) else [given]
-            if field.levels and len(arrays) != field.levels:
-                raise Error("PATUS_BAD_SIZE", f"'{label}' needs {field.levels} arrays, one for each time level")
-            for level in range(field.levels):
-                interface = self._interface(label, field, arrays[level])
+            for level, array in enumerate(self._levels(label, field, given) if field.levels else []):
+                if array is None:
+                    raise Error("PATUS_NULL_POINTER", f"'{label}' is None")
+                interface = self._interface(label, array)
                 pitches = _pitches(label, interface, shape, dtype)
                 if shared and pitches != shared:
                     raise Error("PATUS_BAD_PITCH", f"the arrays of '{name}' differ in their strides")
+                address, read_only = interface["data"]
+                if read_only:
+                    self._note_read_only(label, field)
                 shared = self._words[start : start + len(shape)] = pitches
-                self._words[field.word + level] = address = interface["data"][0]
-                self._arrays[field.word, address] = arrays[level]
+                self._words[field.word + level] = address
+                self._arrays[field.word, address] = array
 
-    def _interface(self, label: str, field: _Field, array: Any) -> Any:
-        if array is None:
-            raise Error("PATUS_NULL_POINTER", f"'{label}' is None")
+    def _levels(self, label: str, field: _Field, given: Any) -> Any:
+        arrays = given if isinstance(given, tuple | list) else [given]
+        if len(arrays) != field.levels:
+            raise Error("PATUS_BAD_SIZE", f"'{label}' needs an array for each time level, {field.levels} in all")
+        return arrays
+
+    def _interface(self, label: str, array: Any) -> Any:
         if not isinstance(array, np.ndarray):
             raise TypeError(f"'{label}' must be a NumPy array, not {type(array).__name__}")
-        interface = array.__array_interface__
-        if interface["data"][1] and field.written:
+        return array.__array_interface__
+
+    def _note_read_only(self, label: str, field: _Field) -> None:
+        if field.written:
             raise TypeError(f"'{label}' is read-only, but the stencil writes it")
-        if interface["data"][1] and field.initialised:
+        if field.initialised:
             self._read_only.append(label)
-        return interface
 
 
 class _Plan:
@@ -294,6 +307,7 @@ class _Plan:
     """
 
     _kernel: _Kernel
+    _Grids = Grids
 
     def __init__(self, /, **values: Any) -> None:
         kernel = self._kernel
@@ -322,15 +336,14 @@ class _Plan:
 
     def allocate(self) -> Grids:
         """The fastest arrays: zeroed, padded and aligned. They are freed when the last of them goes."""
-        grids = Grids(self)
+        grids = self._Grids(self)
         self._kernel.check(self._kernel.allocate(self._handle, grids._words))
         return grids
 
     def wrap(self, /, **arrays: Any) -> Grids:
         """Your own arrays, which are not copied: for each grid an array, or a tuple with one for each time level."""
-        kernel, grids = self._kernel, Grids(self)
+        kernel, grids = self._kernel, self._described(self._Grids)
         used = [name for name, grid in kernel.grids.items() if any(field.levels for field in grid.fields)]
-        kernel.describe(self._handle, grids._words)
         for name, value in _named(arrays, list(kernel.grids), used).items():
             grids._attach(name, value)
         return grids
@@ -340,7 +353,7 @@ class _Plan:
         self._check(grids)
         for label in grids._read_only:
             raise TypeError(f"'{label}' is read-only, but `initial` writes it")
-        self._kernel.check(self._kernel.initialize(self._handle, grids._words, self._params))
+        self._kernel.check(self._kernel.initialize(self._handle, grids._words, self._params, *grids._streams()))
         grids.step = 0
 
     def run(self, grids: Grids, steps: int | None = None) -> dict[str, Any]:
@@ -352,12 +365,18 @@ class _Plan:
         kernel, first = self._kernel, _whole("step", grids.step + 1)
         count = max(self.steps - grids.step, 0) if steps is None else _whole("steps", steps)
         results = kernel.Results()
-        kernel.check(kernel.run(self._handle, grids._words, self._params, first, count, ctypes.byref(results)))
+        arguments = self._params, first, count, ctypes.byref(results), *grids._streams()
+        kernel.check(kernel.run(self._handle, grids._words, *arguments))
         grids.step += results.f0
         return {name: getattr(results, field) for name, field in kernel.result_fields}
 
+    def _described(self, kind: type[Grids]) -> Grids:
+        grids = kind(self)
+        self._kernel.describe(self._handle, grids._words)
+        return grids
+
     def _check(self, grids: Grids) -> None:
-        if not isinstance(grids, Grids):
+        if not isinstance(grids, self._Grids):
             raise TypeError(f"expected grids from this module's `allocate` or `wrap`, not {type(grids).__name__}")
         if grids._sizes != self._sizes:
             raise Error("PATUS_BAD_SIZE", "the grids were made for other sizes")

@@ -2,9 +2,9 @@
 PYTHON_LIBRARIES := $(shell sed -n 's/^ *library="\(.*\)",$$/\1/p' *_kernel.py)
 python: $(PYTHON_LIBRARIES)
 $(PYTHON_LIBRARIES): kernel.pic.o
-	$(CC) $(CFLAGS) $(OPENMP) $(LDFLAGS) -shared -o $@ $< -lm
+	$(LINK) -shared -o $@ $< $(LIBS)
 kernel.pic.o: $(KERNEL) $(wildcard *.h)
-	$(CC) $(CFLAGS) $(OPENMP) -fPIC -c -o $@ $<
+	$(COMPILE_KERNEL) $(PIC) -c -o $@ $<
 clean: clean-python
 clean-python:
 	rm -f kernel.pic.o lib*_kernel-*.so
