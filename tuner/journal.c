@@ -147,14 +147,15 @@ Journal *journal_open(const char *folder, const char *const *fingerprints, bool 
 static bool read_entry(const json_t *line, const Space *space, JournalEntry *entry)
 {
     const json_t *config = json_object_get(line, "config"), *cost = json_object_get(line, "cost");
-    if (!json_is_object(config) || json_object_size(config) != (size_t)space->count)
-        return false;
+    size_t known = 0;
     for (int i = 0; i < space->count; i++) {
         const json_t *value = json_object_get(config, space->parameters[i].name);
-        if (!json_is_integer(value))
-            return false;
-        entry->config[i] = (int)json_integer_value(value);
+        json_int_t number = json_integer_value(value);
+        known += json_is_integer(value) && number >= G_MININT && number <= G_MAXINT;
+        entry->config[i] = (int)number;
     }
+    if (!json_is_object(config) || json_object_size(config) != known)
+        return false;
     entry->cost = json_number_value(cost);
     entry->failure = json_string_value(json_object_get(line, "failure"));
     entry->seconds = json_number_value(json_object_get(line, "seconds"));

@@ -21,7 +21,8 @@ typedef struct {
  * journal is continued, and refused if a fingerprint differs; without, it is replaced at the first good trial. */
 Journal *journal_open(const char *folder, const char *const *fingerprints, bool resume, GError **error);
 
-/* Visits the resumed trials whose parameters have the names that `space` has. */
+/* Visits the resumed trials that name only parameters of `space`. One that a line lacks is newer than the line, and
+ * counts as 0. */
 void journal_replay(const Journal *journal, const Space *space, void (*visit)(const JournalEntry *entry, void *data),
                     void *data);
 

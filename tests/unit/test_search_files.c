@@ -119,6 +119,30 @@ static void test_damaged_last_line(void)
     }
 }
 
+static void describe_entry(const JournalEntry *entry, void *data)
+{
+    g_string_append_printf(data, "%d %d %g;", entry->config[0], entry->config[1], entry->cost);
+}
+
+static void test_newer_parameter_counts_as_zero(void)
+{
+    write_file(JOURNAL_FILE, "{\"format\": 1, \"fingerprints\": {\"stencil\": \"abc\", \"machine\": \"def\"}}\n"
+                             "{\"config\": {\"a\": 4}, \"cost\": 1.5, \"seconds\": 0.1}\n"
+                             "{\"config\": {\"a\": 4, \"unknown\": 1}, \"cost\": 2}\n"
+                             "{\"config\": {\"a\": 4, \"stream\": \"yes\"}, \"cost\": 3}\n"
+                             "{\"config\": {\"a\": 4294967300}, \"cost\": 4}\n"
+                             "{\"cost\": 5}\n"
+                             "{\"config\": {\"stream\": 1, \"a\": 8}, \"cost\": 6}\n");
+    g_autoptr(Space) space = space_new(NULL, NULL);
+    space_add(space, "a", (int[]){4, 8}, 2, 4);
+    space_add(space, "stream", (int[]){0, 1}, 2, 1);
+    Journal *journal = journal_open(scratch_folder(), FINGERPRINTS, true, NULL);
+    g_autoptr(GString) seen = g_string_new(NULL);
+    journal_replay(journal, space, describe_entry, seen);
+    g_assert_cmpstr(seen->str, ==, "4 0 1.5;8 1 6;");
+    g_assert_true(journal_close(journal, NULL));
+}
+
 static void assert_resume_refused(const char *const *fingerprints, int code, const char *words)
 {
     g_autofree char *before = read_file(JOURNAL_FILE);
@@ -245,6 +269,7 @@ int main(int argc, char **argv)
     g_test_add_func("/journal/resumed-winner-is-validated", test_resumed_winner_is_validated);
     g_test_add_func("/journal/resume-after-sigkill", test_resume_after_sigkill);
     g_test_add_func("/journal/damaged-last-line", test_damaged_last_line);
+    g_test_add_func("/journal/newer-parameter-counts-as-zero", test_newer_parameter_counts_as_zero);
     g_test_add_func("/journal/resume-refusals", test_resume_refusals);
     g_test_add_func("/journal/second-tuner-is-refused", test_second_tuner_is_refused);
     g_test_add_func("/journal/failed-search-keeps-the-journal", test_failed_search_keeps_the_journal);
