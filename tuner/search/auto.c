@@ -1,6 +1,7 @@
 /* The default method: Bayesian optimisation that grows outwards from the start point. It proposes variations of
  * the best trials, and tries the one from which a model of all trials so far expects the most. */
 #include <math.h>
+#include <stdlib.h>
 
 #include "tuner/search/surrogate.h"
 
@@ -11,17 +12,24 @@ enum {
     TRIALS_FOR_EACH_EXTRA = 100, /* a long search takes several proposals from one fit, to keep fitting cheap */
 };
 
+/* The start is usually a good guess, so the search begins near it and trusts its model. Later it doubts the model more
+ * and more, since staying in one valley is then the greater risk. Both go by the trials for each axis. */
+static const double DISTANCE_PENALTY = 0.7, PENALTY_HALVED_AFTER = 1.5;
+static const double FIRST_BOLDNESS = 0.7, BOLDNESS_GROWTH = 0.6, BOLDEST_AFTER = 10;
+
 typedef struct {
     Point point;
     double promise;
 } Proposal;
 
-/* Mostly a short step, sometimes a jump to any value. */
+/* Mostly a short step, sometimes a jump to any value or to an end, where many an optimum lies. */
 static void vary_axis(Search *search, Point *point, int axis)
 {
     int extent = search_extent(search, axis);
     if (g_rand_int_range(search->random, 0, 3) == 0) {
-        point->at[axis] = g_rand_int_range(search->random, 0, extent);
+        bool to_an_end = g_rand_int_range(search->random, 0, 3) == 0;
+        point->at[axis] =
+            to_an_end ? g_rand_boolean(search->random) * (extent - 1) : g_rand_int_range(search->random, 0, extent);
         return;
     }
     int step = (int)pow(fmax(extent / 4.0, 2.5), g_rand_double(search->random));
@@ -53,26 +61,62 @@ static int compare_promise(const void *a, const void *b)
     return (left < right) - (left > right);
 }
 
-/* Tries the most promising of some fresh points; false if none was found. */
-static bool try_proposals(Search *search, const Surrogate *model, const GPtrArray *ranked)
+static double distance(const Search *search, const Point *a, const Point *b)
 {
-    g_autoptr(GArray) proposals = g_array_new(false, false, sizeof(Proposal));
-    for (int draw = 0; draw < 4 * PROPOSALS && proposals->len < PROPOSALS; draw++) {
-        Proposal proposal = {.point = propose(search, ranked)};
-        if (search_is_fresh(search, &proposal.point)) {
-            proposal.promise = surrogate_promise(model, &proposal.point);
-            g_array_append_val(proposals, proposal);
-        }
+    double sum = 0;
+    for (int i = 0; i < search->axis_count; i++) {
+        int axis = search->axes[i];
+        sum += abs(a->at[axis] - b->at[axis]) / (search_extent(search, axis) + 2.0);
+    }
+    return sum;
+}
+
+/* Puts the most promising first. */
+static void sort_proposals(const Search *search, const Surrogate *model, GArray *proposals)
+{
+    double experience = (double)search->trials->list->len / search->axis_count;
+    double boldness = FIRST_BOLDNESS * pow(fmin(experience, BOLDEST_AFTER), BOLDNESS_GROWTH);
+    double penalty = DISTANCE_PENALTY / (1 + experience / PENALTY_HALVED_AFTER);
+    for (guint i = 0; i < proposals->len; i++) {
+        Proposal *proposal = &g_array_index(proposals, Proposal, i);
+        proposal->promise = surrogate_promise(model, &proposal->point, boldness) *
+                            exp(-penalty * distance(search, &proposal->point, &search->trials->best->point));
     }
     g_array_sort(proposals, compare_promise);
-    int wanted = MAX(search_batch(search), 1 + (int)ranked->len / TRIALS_FOR_EACH_EXTRA);
-    for (guint i = 0; i < proposals->len && wanted > 0; i++) {
-        const Point *point = &g_array_index(proposals, Proposal, i).point;
-        wanted -= search_is_fresh(search, point);
-        search_queue(search, point);
+}
+
+static GArray *fresh_proposals(Search *search, const GPtrArray *ranked)
+{
+    GArray *proposals = g_array_new(false, false, sizeof(Proposal));
+    for (int draw = 0; draw < 4 * PROPOSALS && proposals->len < PROPOSALS; draw++) {
+        Proposal proposal = {.point = propose(search, ranked)};
+        if (search_is_fresh(search, &proposal.point))
+            g_array_append_val(proposals, proposal);
+    }
+    return proposals;
+}
+
+/* Tries the most promising of some fresh points; false if none was found. Those of one batch are chosen in turn, each
+ * as if the earlier ones had been tried, or they would all be alike. */
+static bool try_proposals(Search *search, Surrogate *model, const GPtrArray *ranked)
+{
+    g_autoptr(GArray) proposals = fresh_proposals(search, ranked);
+    sort_proposals(search, model, proposals);
+    int batch = search_batch(search), taken = 0;
+    int wanted = batch > 1 ? batch : 1 + (int)ranked->len / TRIALS_FOR_EACH_EXTRA;
+    while (taken < wanted && proposals->len > 0) {
+        Point point = g_array_index(proposals, Proposal, 0).point;
+        g_array_remove_index(proposals, 0);
+        if (!search_is_fresh(search, &point))
+            continue;
+        search_queue(search, &point);
+        if (++taken < batch) {
+            surrogate_assume(model, &point);
+            sort_proposals(search, model, proposals);
+        }
     }
     search_flush(search);
-    return proposals->len > 0;
+    return taken > 0;
 }
 
 /* Returning hands over to the driver, which tries a random point: the right step while no trial has succeeded. */

@@ -5,8 +5,9 @@
 #include "tuner/search/search.h"
 
 enum {
-    IDLE_LIMIT = 400, /* evaluations in a row without a new trial, after which a method counts as converged */
-    POPULATION = 8,   /* NLopt's default would spend a whole budget on the first generation */
+    IDLE_LIMIT = 400,        /* evaluations in a row without a new trial, after which a method counts as converged */
+    EVALUATION_LIMIT = 3000, /* before a restart, since DIRECT keeps a rectangle for each */
+    POPULATION = 8,          /* NLopt's default would spend a whole budget on the first generation */
 };
 
 /* NLopt needs a finite cost for a point that is invalid or fails, with room to add several up. */
@@ -51,6 +52,7 @@ static void minimise(Search *search, nlopt_algorithm algorithm, const Point *fro
     nlopt_set_lower_bounds(objective.optimiser, lower);
     nlopt_set_upper_bounds(objective.optimiser, upper);
     nlopt_set_initial_step(objective.optimiser, step);
+    nlopt_set_maxeval(objective.optimiser, EVALUATION_LIMIT);
     nlopt_set_population(objective.optimiser, POPULATION);
     if (algorithm == NLOPT_LN_NELDERMEAD || algorithm == NLOPT_LN_SBPLX)
         nlopt_set_xtol_abs1(objective.optimiser, 0.1);

@@ -61,7 +61,7 @@ static bool search_slices(Trials *trials, GRand *random, Trial **start)
         Search search = search_begin(trials, random, &origin, next_share(trials, slices.count));
         if (search_first_point(&search, &from)) {
             Trial *first = insist_on(trials, &from);
-            if (!any_valid)
+            if (!any_valid && !*start)
                 *start = first;
             any_valid = true;
             run_method(&search, from);
@@ -93,6 +93,8 @@ bool search_run(const Space *space, const SearchSettings *settings, const Search
     g_autoptr(GRand) random = g_rand_new_with_seed(settings->seed);
     Trial *start = NULL;
     bool any_valid = search_slices(&trials, random, &start);
+    if (finals_return_spare_time(&trials))
+        search_slices(&trials, random, &start);
 
     *outcome = (SearchOutcome){.cost = NAN, .start_cost = NAN};
     finals_decide(&trials, start, outcome);

@@ -31,7 +31,7 @@ typedef struct {
     bool (*measure)(const int *config, double time_limit, double best_cost, double *cost, void *data, GError **error);
     /* Checks a config's results; none can win without passing. */
     bool (*validate)(const int *config, double time_limit, void *data, GError **error);
-    /* Re-times a finalist, in the units of `measure`. The best few and the start point take turns, in the last
+    /* Re-times a finalist, in the units of `measure`. The best few and the start point take turns, in at most the last
      * fifth of a time budget; these runs do not count as trials. A lone finalist is not re-timed. */
     bool (*measure_final)(const int *config, double time_limit, double *cost, void *data, GError **error);
     /* Is told of up to `batch` configs that are about to be measured, so that it can compile them side by side. This is
@@ -58,7 +58,7 @@ typedef struct {
     int winner[SPACE_MAX_PARAMETERS]; /* a config */
     double cost;
     double start_cost; /* measured the same way as `cost`; NAN if the start point failed */
-    bool retimed;      /* both costs are medians of `measure_final` */
+    bool retimed;      /* both costs come from `measure_final` */
     bool interrupted;
     int trials, failed_trials; /* resumed ones included */
     int resumed_trials;

@@ -3,27 +3,35 @@
 #include <math.h>
 
 /* A fit takes cubic time, so a long search is modelled by its best trials and a sample of the rest. */
-enum { CAPACITY = 128, ALWAYS_KEPT = CAPACITY / 2 };
+enum { CAPACITY = 128, ALWAYS_KEPT = CAPACITY / 2, ROWS = CAPACITY + SEARCH_MAX_BATCH };
 
-static const double USUAL_SCALE = 0.5, USUAL_NOISE = 0.02;
+static const double USUAL_NOISE = 0.01;
+
+/* Costs usually stay alike over half of an axis. A short axis is a few steps, not a long one in miniature. */
+static const double USUAL_REACH = 0.5, LEAST_USUAL_REACH = 6.4;
 
 /* How much of the variance is a sum of effects of single parameters; the rest is their interaction. */
-static const double ADDITIVE_SHARE = 0.3;
+static const double ADDITIVE_SHARE = 0.1;
 
 /* Even neighbouring values are not quite alike: a tile divides the domain, or a register block spills. */
-static const double SMOOTHNESS = 0.95;
+static const double SMOOTHNESS = 0.99;
+
+/* Trials gather where costs are low, so far from them the model expects a cost this far from their mean to their worst.
+ */
+static const double PESSIMISM = 0.2;
 
 struct Surrogate {
-    int axes[SPACE_MAX_PARAMETERS], spans[SPACE_MAX_PARAMETERS];
+    int axes[SPACE_MAX_PARAMETERS];
     int axis_count;
-    double scales[SPACE_MAX_PARAMETERS]; /* the part of an axis over which costs stay alike */
-    double noise;                        /* as a part of the variance */
+    double reaches[SPACE_MAX_PARAMETERS]; /* the steps along an axis over which costs stay alike */
+    double usual_reaches[SPACE_MAX_PARAMETERS];
+    double noise; /* as a part of the variance */
 
     int count;
-    const Point *points[CAPACITY];
-    double targets[CAPACITY];          /* transformed costs, with mean zero */
-    double factor[CAPACITY][CAPACITY]; /* L, where L L' is the points' correlation with noise added */
-    double whitened[CAPACITY];         /* the solution of L w = targets */
+    Point points[ROWS];
+    double targets[CAPACITY];  /* transformed costs, less what is expected far from all trials */
+    double factor[ROWS][ROWS]; /* L, where L L' is the points' correlation with noise added */
+    double whitened[ROWS];     /* the solution of L w = targets */
     double variance;
     double incumbent; /* the lowest prediction at a tried point, which one lucky sample does not set */
 };
@@ -35,8 +43,9 @@ Surrogate *surrogate_new(const Space *space)
     for (int axis = 0; axis < space->count; axis++) {
         if (space->parameters[axis].count > 1) {
             model->axes[model->axis_count] = axis;
-            model->spans[model->axis_count] = space->parameters[axis].count - 1;
-            model->scales[model->axis_count++] = USUAL_SCALE;
+            double reach = fmax(USUAL_REACH * (space->parameters[axis].count - 1), LEAST_USUAL_REACH);
+            model->reaches[model->axis_count] = model->usual_reaches[model->axis_count] = reach;
+            model->axis_count++;
         }
     }
     return model;
@@ -46,7 +55,7 @@ static double correlation(const Surrogate *model, const Point *a, const Point *b
 {
     double sum = 0, product = 1;
     for (int i = 0; i < model->axis_count; i++) {
-        double gap = a->at[model->axes[i]] - b->at[model->axes[i]], reach = model->scales[i] * model->spans[i];
+        double gap = a->at[model->axes[i]] - b->at[model->axes[i]], reach = model->reaches[i];
         double alike = gap == 0 ? 1 : SMOOTHNESS * reach * reach / (reach * reach + gap * gap);
         sum += alike;
         product *= alike;
@@ -66,7 +75,14 @@ static double dot(const double *a, const double *b, int count)
 static void whiten(const Surrogate *model, const Point *point, int count, double *v)
 {
     for (int i = 0; i < count; i++)
-        v[i] = (correlation(model, point, model->points[i]) - dot(model->factor[i], v, i)) / model->factor[i][i];
+        v[i] = (correlation(model, point, &model->points[i]) - dot(model->factor[i], v, i)) / model->factor[i][i];
+}
+
+static void factorise_row(Surrogate *model, int i)
+{
+    double *row = model->factor[i];
+    whiten(model, &model->points[i], i, row);
+    row[i] = sqrt(fmax(1 + model->noise - dot(row, row, i), model->noise));
 }
 
 /* Factorises by Cholesky's method, and returns the log-likelihood of the targets, up to a constant. */
@@ -74,9 +90,8 @@ static double factorise(Surrogate *model)
 {
     double log_determinant = 0;
     for (int i = 0; i < model->count; i++) {
-        double *row = model->factor[i];
-        whiten(model, model->points[i], i, row);
-        row[i] = sqrt(fmax(1 + model->noise - dot(row, row, i), model->noise));
+        factorise_row(model, i);
+        const double *row = model->factor[i];
         model->whitened[i] = (model->targets[i] - dot(row, model->whitened, i)) / row[i];
         log_determinant += 2 * log(row[i]);
     }
@@ -93,7 +108,7 @@ static double log_posterior(Surrogate *model)
 {
     double sum = factorise(model) + log_prior(model->noise, USUAL_NOISE, 1.5);
     for (int i = 0; i < model->axis_count; i++)
-        sum += log_prior(model->scales[i], USUAL_SCALE, 0.8);
+        sum += log_prior(model->reaches[i], model->usual_reaches[i], 0.6);
     return sum;
 }
 
@@ -117,7 +132,7 @@ static void adapt_all(Surrogate *model)
     double score = log_posterior(model);
     adapt_one(model, &model->noise, 2, &score);
     for (int i = 0; i < model->axis_count; i++)
-        adapt_one(model, &model->scales[i], 1.5, &score);
+        adapt_one(model, &model->reaches[i], 1.5, &score);
 }
 
 static double cost_at(const GPtrArray *ranked, guint rank)
@@ -142,17 +157,18 @@ static void choose_targets(Surrogate *model, const GPtrArray *ranked)
         guint rank = i;
         if (ranked->len > CAPACITY && i > ALWAYS_KEPT)
             rank = ALWAYS_KEPT + (i - ALWAYS_KEPT) * (ranked->len - ALWAYS_KEPT) / (CAPACITY - ALWAYS_KEPT);
-        model->points[i] = &((const Trial *)ranked->pdata[rank])->point;
-        model->targets[i] = log1p(fmin((fmin(cost_at(ranked, rank), worst) - best) / spread, 20));
+        model->points[i] = ((const Trial *)ranked->pdata[rank])->point;
+        model->targets[i] = log1p(fmin((fmin(cost_at(ranked, rank), worst) - best) / spread, 20) / 4);
         mean += model->targets[i] / model->count;
     }
+    double far_away = mean + PESSIMISM * (model->targets[model->count - 1] - mean);
     for (int i = 0; i < model->count; i++)
-        model->targets[i] -= mean;
+        model->targets[i] -= far_away;
 }
 
 static double predict(const Surrogate *model, const Point *point, double *deviation)
 {
-    double v[CAPACITY];
+    double v[ROWS];
     whiten(model, point, model->count, v);
     *deviation = sqrt(model->variance * fmax(1 - dot(v, v, model->count), 1e-9));
     return dot(v, model->whitened, model->count);
@@ -165,15 +181,29 @@ void surrogate_fit(Surrogate *model, const GPtrArray *ranked, bool adapt)
         adapt_all(model);
     factorise(model);
     model->incumbent = INFINITY;
-    for (int i = 0; i < MIN(model->count, 8); i++) {
-        double deviation;
-        model->incumbent = fmin(model->incumbent, predict(model, model->points[i], &deviation));
-    }
+    for (int i = 0; i < MIN(model->count, 8); i++)
+        model->incumbent = fmin(model->incumbent, surrogate_expect(model, &model->points[i]));
 }
 
-double surrogate_promise(const Surrogate *model, const Point *point)
+void surrogate_assume(Surrogate *model, const Point *point)
+{
+    g_assert(model->count < ROWS);
+    model->incumbent = fmin(model->incumbent, surrogate_expect(model, point));
+    model->points[model->count] = *point;
+    factorise_row(model, model->count);
+    model->whitened[model->count++] = 0;
+}
+
+double surrogate_expect(const Surrogate *model, const Point *point)
+{
+    double deviation;
+    return predict(model, point, &deviation);
+}
+
+double surrogate_promise(const Surrogate *model, const Point *point, double boldness)
 {
     double deviation, gain = model->incumbent - predict(model, point, &deviation);
+    deviation *= boldness;
     double z = gain / deviation;
     return gain * 0.5 * erfc(-z / G_SQRT2) + deviation * exp(-0.5 * z * z) / sqrt(2 * G_PI);
 }

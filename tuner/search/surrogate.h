@@ -13,5 +13,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Surrogate, g_free)
  * how much each parameter matters and how noisy costs are, which takes some tens of fits. */
 void surrogate_fit(Surrogate *model, const GPtrArray *ranked, bool adapt);
 
-/* The improvement on the best trial that the model expects at a point. */
-double surrogate_promise(const Surrogate *model, const Point *point);
+/* Until the next fit, takes a point to have been tried and to cost what was expected, so that points like it lose their
+ * promise. There is room for SEARCH_MAX_BATCH of them. */
+void surrogate_assume(Surrogate *model, const Point *point);
+
+/* A number that grows with the cost that the model expects at a point. */
+double surrogate_expect(const Surrogate *model, const Point *point);
+
+/* The improvement on the best trial that the model expects at a point, were it `boldness` times as unsure. */
+double surrogate_promise(const Surrogate *model, const Point *point, double boldness);

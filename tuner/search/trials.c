@@ -35,7 +35,10 @@ static void count_failure(Trials *trials, const char *reason)
 static Trial *remember(Trials *trials, const Point *point, const JournalEntry *entry)
 {
     Trial *trial = g_new(Trial, 1);
-    *trial = (Trial){.point = *point, .cost = entry->failure ? INFINITY : entry->cost};
+    *trial = (Trial){.point = *point,
+                     .cost = entry->failure ? INFINITY : entry->cost,
+                     .seconds = entry->seconds,
+                     .number = (int)trials->list->len};
     g_ptr_array_add(trials->list, trial);
     g_hash_table_insert(trials->memo, &trial->point, trial);
     if (entry->failure)

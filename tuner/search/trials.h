@@ -5,7 +5,9 @@
 
 typedef struct {
     Point point;
-    double cost; /* INFINITY if it failed */
+    double cost;    /* INFINITY if it failed */
+    double seconds; /* that it took */
+    int number;     /* its place in the list */
     bool validated;
 } Trial;
 
