@@ -18,28 +18,34 @@ TARGET = 0.5
 PAGE = """# Search methods compared
 
 `make bench-methods` writes this page. It replays each method on the fully measured spaces in [spaces/](spaces/) with \
-{seeds} seeds, and counts the distinct configurations tried until one costs within {near} of the optimum. Every count is \
-a median over the seeds. A replay looks its costs up, so the counts do not depend on the machine that replays.
+{seeds} seeds, and counts the distinct configurations tried until one costs within {near} of the optimum. Every count \
+is a median over the seeds. A replay looks its costs up, so the counts do not depend on the machine that replays.
 
-A search starts from the cache **model**'s choice, as `patus tune` does, or from a **random** point.
+A search starts from the cache **model**'s choice, as `patus tune` does, or from a **random** point, \
+which each tuner draws for itself.
 
 ## `auto` and the best peer
 
-The target is a ratio of at most {target}. The best peer is chosen afterwards, for each space and start, from OpenTuner \
-and {strategies} strategies of Kernel Tuner. One that takes no start point competes in both rows.
+The target is a ratio of at most {target}. The best peer is chosen afterwards, for each space and start, from \
+OpenTuner and {strategies} strategies of Kernel Tuner. One that takes no start point competes in both rows.
 
 {verdicts}
 
+The constants of `auto` were chosen with replays of `box27`, `heat2d` and `wave13` and of made-up noisy spaces, so \
+only the other spaces are independent tests. Its count on `heat2d`, which has two points within {near}, changes \
+severalfold with small changes to those constants.
+
 ![Quality against trials](methods.svg)
 
-Quality is the optimum's cost over the best cost so far. [methods.csv](methods.csv) has each method's curve and each \
+Quality is the optimum's cost over the best cost so far; the dashed line marks {near}. \
+[methods.csv](methods.csv) has each method's curve and each \
 seed's count.
 
 ## The spaces
 
-`bench/spaces.py` measured them; a cost is the median of three timings. Timing noise is frozen into a space. An optimum \
-that lies far below its best neighbour (one step along one parameter) is probably a lucky sample, which no method can \
-aim for.
+`bench/spaces.py` measured them; a cost is the median of three timings. Timing noise is frozen into a space. An \
+optimum that lies far below its best neighbour (one step along one parameter) is probably a lucky sample, which no \
+method can aim for.
 
 {spaces}
 
@@ -52,7 +58,8 @@ or when the method stops by itself; "never" means that this happened for at leas
 
 - OpenTuner {opentuner} runs its default ensemble. Its parameters are indices into the ordered values.
 - Kernel Tuner {kernel_tuner} runs in its simulation mode, with each strategy's default options. Left out are \
-`brute_force`, the multi-objective `nsga2` and `nsga3`, and `skopt` and `pyatf_strategies`, which need further packages.
+`brute_force`, the multi-objective `nsga2` and `nsga3`, and `skopt` and `pyatf_strategies`, which need further \
+packages.
 """
 
 
@@ -165,7 +172,9 @@ def panel(results: list[Result], space: Space, start: str) -> str:
         name = NAMES[row.tuner] if row.tuner == "opentuner" else f"{NAMES[row.tuner]} {row.method}"
         styles.append(f"lw 2 lc '{colour}' title {quoted(name)}")
     lines = [f"set title {quoted(f'{space.path.stem}, {start} start')}"]
-    lines.append(f"plot {1 / NEAR} dt 2 lc 'black' notitle, " + ", ".join(f"'-' with lines {style}" for style in styles))
+    lines.append(
+        f"plot {1 / NEAR} dt 2 lc 'black' notitle, " + ", ".join(f"'-' with lines {style}" for style in styles)
+    )
     for row in others + highlighted:
         lines += [*(f"{count} {quality}" for count, quality in zip(CURVE, row.quality, strict=True)), "e"]
     return "\n".join(lines)

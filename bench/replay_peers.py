@@ -15,6 +15,7 @@ import sys
 import tempfile
 import warnings
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from replay import LIMIT, SEEDS, Config, Finished, Replay, Space
@@ -75,13 +76,17 @@ def run_kernel_tuner(replay: Replay, strategy: str, start: Config | None, seed: 
     def config_of(named: dict[str, int]) -> Config:
         return tuple(named[name] for name in space.values)
 
+    def was_measured(*config: Any) -> bool:
+        """Kernel Tuner passes the values either in order or as one dictionary."""
+        return (config_of(config[0]) if isinstance(config[0], dict) else config) in space.costs
+
     kernel_tuner.tune_kernel(
         "replay",
         "__global__ void replay() {}",
         1,
         [],
         space.values,
-        restrictions=None if whole else lambda named: config_of(named) in space.costs,
+        restrictions=None if whole else was_measured,
         strategy=strategy,
         strategy_options={"max_fevals": LIMIT, **({"x0": list(start)} if start else {})},
         metrics={"seconds": lambda result: replay.cost(config_of(result))},
