@@ -21,7 +21,7 @@ LIBRARY_OBJECTS := $(LIBRARY_SOURCES:%.c=$(BUILD)/%.o) $(GENERATED)
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 C_FILES = $(shell find dsl codegen tuner cli runtime tests examples bench -name '*.[ch]' -not -path '*/out/*')
 
-.PHONY: help deps test unit-tests sanitized lint format bench bench-features demo clean
+.PHONY: help deps test unit-tests sanitized lint format bench bench-features bench-examples bench-methods bench-budgets demo clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -86,13 +86,16 @@ lint: $(BINARY) .venv/ready ## check formatting, and run clang-tidy, ruff and my
 	clang-format --dry-run --Werror $(C_FILES)
 	./$(BINARY) stencils/wave13.stc --arch=avx2 --unroll=1 --outdir=$(BUILD)/lint/runtime
 	./$(BINARY) examples/ripple/ripple.stc --outdir=$(BUILD)/lint/examples
+	./$(BINARY) examples/resonator/resonator.stc --outdir=$(BUILD)/lint/examples/resonator
+	./$(BINARY) stencils/wave13.stc --outdir=$(BUILD)/lint/bench/wave13
 	./$(BINARY) tests/callers/wave.stc --outdir=$(BUILD)/lint/tests
-	printf '%s\n' $(filter %.c,$(C_FILES)) $(BUILD)/lint/runtime/harness/table.c | \
+	./$(BINARY) tests/callers/wave.stc --arch=opencl --outdir=$(BUILD)/lint/tests/opencl
+	printf '%s\n' $(filter %.c,$(C_FILES)) $(BUILD)/lint/runtime/harness/table.c $(BUILD)/lint/tests/opencl/harness/device.c | \
 	    xargs -P $(JOBS) -I{} sh -c 'clang-tidy --quiet $$0 -- $(FLAGS) -fopenmp -I$(BUILD)/lint/$${0%%/*}' {} 2>&1 | \
 	    { ! grep -v 'warnings\? generated'; }
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
-	.venv/bin/mypy bench
+	.venv/bin/mypy bench runtime/bindings
 
 format: .venv/ready ## format all C and Python
 	clang-format -i $(C_FILES)
@@ -106,6 +109,15 @@ bench: $(BINARY) ## tune the headline suite and time it beside a plain loop; YAR
 
 bench-features: $(BINARY) ## time boundaries, periodic axes, FDTD, the original's interface, and the commands themselves
 	MAKEFLAGS= python3 bench/features.py $(ARGS)
+
+bench-examples: $(BINARY) .venv/ready ## time the examples beside plain loops, and the bindings
+	MAKEFLAGS= $(PYTHON) bench/examples.py $(ARGS)
+
+bench-methods: $(BINARY) ## compare the search methods with other tuners', replayed on measured spaces
+	MAKEFLAGS= python3 bench/methods.py $(ARGS)
+
+bench-budgets: $(BINARY) ## compare the untuned default and a minute of tuning with ten minutes
+	MAKEFLAGS= python3 bench/budgets.py $(ARGS)
 
 compile_commands.json: Makefile $(LIBRARY_SOURCES) $(CLI_SOURCES) ## write the compilation database for editors
 	printf '{"directory": "$(CURDIR)", "file": "%s", "command": "cc $(FLAGS) -c %s"}\n' \

@@ -45,24 +45,29 @@ typedef enum { PATUS_SUM, PATUS_MIN, PATUS_MAX } patus_reducer;
         (high) = sum_;                                         \
     } while (0)
 
-PATUS_FUNCTION patus_total patus_total_of(double term)
+PATUS_FUNCTION double patus_identity(patus_reducer reducer)
 {
-    const patus_total total = {term, 0};
-    return total;
+    return reducer == PATUS_SUM ? 0 : reducer == PATUS_MIN ? INFINITY : -INFINITY;
 }
 
 PATUS_FUNCTION patus_total patus_no_total(patus_reducer reducer)
 {
-    return patus_total_of(reducer == PATUS_SUM ? 0 : reducer == PATUS_MIN ? INFINITY : -INFINITY);
+    const patus_total total = {patus_identity(reducer), 0};
+    return total;
+}
+
+PATUS_FUNCTION void patus_add_term(patus_reducer reducer, patus_total *total, double term)
+{
+    if (reducer == PATUS_SUM)
+        PATUS_TWO_SUM(double, total->high, total->low, term);
+    else
+        total->high = reducer == PATUS_MIN ? patus_min(total->high, term) : patus_max(total->high, term);
 }
 
 PATUS_FUNCTION void patus_reduce(patus_reducer reducer, patus_total *total, patus_total part)
 {
     total->low += part.low;
-    if (reducer == PATUS_SUM)
-        PATUS_TWO_SUM(double, total->high, total->low, part.high);
-    else
-        total->high = reducer == PATUS_MIN ? patus_min(total->high, part.high) : patus_max(total->high, part.high);
+    patus_add_term(reducer, total, part.high);
 }
 
 PATUS_FUNCTION double patus_total_value(patus_total total)

@@ -20,10 +20,14 @@ if shutil.which("ccache"):
     os.environ.setdefault("CC", "ccache cc")
 # Tests that name a target compile as users do; the others, faster.
 os.environ.setdefault("CFLAGS", "-O1")
+# PoCL would compile each kernel again for each shape of block.
+os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")
 
 
 def arch_environment(arch):
     """What lets a kernel for `arch` run here: the portable vector layer, if the CPU lacks its instructions."""
+    if arch not in ARCH_FLAGS:
+        return {}
     flag = ARCH_FLAGS[arch]
     return {"CFLAGS": "-O2" if flag is None or flag in CPU_FLAGS else "-O1 -DPATUS_PORTABLE"}
 

@@ -1,4 +1,4 @@
-"""Every library stencil validates on every CPU target and under every shipped strategy.
+"""Every library stencil validates on every target that runs here, and under every shipped strategy.
 
 Each stencil meets each target once, and the strategies take turns. PATUS_FULL=1 runs the whole product.
 """
@@ -17,6 +17,11 @@ CASES = [
     for shift, arch in enumerate(ARCHS)
     for place, strategy in enumerate(STRATEGIES)
     if os.environ.get("PATUS_FULL") == "1" or place == (turn + shift) % len(STRATEGIES)
+]
+CASES += [
+    pytest.param(path, "opencl", strategy, id=f"{path.stem}-opencl-{strategy}")
+    for path in LIBRARY
+    for strategy in ["streamed", "gpu"][: 2 if os.environ.get("PATUS_FULL") == "1" else 1]
 ]
 
 

@@ -10,7 +10,7 @@ import pytest
 import support
 from oracle.compare import assert_same_bits
 from oracle.generator import CHANCES, Generator
-from oracle.schedules import schedule
+from oracle.schedules import gpu_schedule, schedule
 
 DEFAULT_SEEDS = range(36)
 SEEDS = range(*map(int, os.environ["PATUS_SEEDS"].split(":"))) if "PATUS_SEEDS" in os.environ else DEFAULT_SEEDS
@@ -31,6 +31,15 @@ def test_random_stencil(seed, tmp_path):
     assert_same_bits(other_grids, grids)
     assert other_report["steps"] == report["steps"]
     assert other_report["results"] == pytest.approx(report["results"], rel=1e-6)
+
+
+@pytest.mark.parametrize("seed", SEEDS if "PATUS_SEEDS" in os.environ else SEEDS[:16])
+def test_random_stencil_on_opencl(seed, tmp_path):
+    generator = Generator(seed)
+    problem = generator.problem()
+    words = gpu_schedule(random.Random(f"schedule {seed}"), len(generator.axes))
+    print(problem.text, problem.values, " ".join(words), sep="\n")
+    problem.check(tmp_path, *words, arch="opencl")
 
 
 def test_default_seeds_cover_the_language():

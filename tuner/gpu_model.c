@@ -8,8 +8,9 @@
 /* What a multiprocessor has, and what it does in a cycle. */
 static const double REGISTERS = 65536, THREADS = 2048, SHARED_BYTES = 160 << 10, LARGEST_SHARED = 227 << 10;
 static const double FROM_MEMORY = 11, FROM_SHARED = 128, INSTRUCTIONS = 100, DOUBLE_OPERATIONS = 48;
-static const double BYTES_IN_FLIGHT = 12000; /* that hide the latency of memory */
-static const double MULTIPROCESSORS = 120, WARP = 32, FIXED_REGISTERS = 44;
+static const double BYTES_IN_FLIGHT = 12000;  /* that hide the latency of memory */
+static const double BYTES_LOST_ON_A_ROW = 48; /* since memory moves in sectors */
+static const double MULTIPROCESSORS = 120, WARP = 32;
 
 static double registers_allowed(double threads)
 {
@@ -76,38 +77,62 @@ static double step_cycles(const Problem *problem, const patus_shape *shape)
                 stream->doubles ? stream->operations / DOUBLE_OPERATIONS : 0);
 }
 
+/* The cells that are loaded for each that is stored, by loads that keep `inset` from the edges of tiles. */
+static double loaded_share(const Problem *problem, const patus_shape *shape, long steps, const int *inset)
+{
+    const patus_overlap *overlap = &problem->kernel->mapping->stream->overlap;
+    const int axes = problem->kernel->stencil->axes;
+    double share = 1;
+    for (int axis = 0; axis < axes; axis++) {
+        const double length = problem_length(problem, axis),
+                     count = ceil(length / (double)patus_stored_length(overlap, shape, axes, axis, steps));
+        const long unit = axis ? 1 : shape->cells[0];
+        const double margins = (double)(patus_margin(overlap, shape, axis, 0, steps) +
+                                        patus_margin(overlap, shape, axis, 1, steps) - 2 * (inset[axis] / unit * unit));
+        share *=
+            1 + ((count - 1) * margins + fmin(margins, overlap->margin[axis][0] + overlap->margin[axis][1])) / length;
+    }
+    return share;
+}
+
 static void price_passes(const Problem *problem, const patus_shape *shape, GpuCost *cost)
 {
     const Stream *stream = problem->kernel->mapping->stream;
     const patus_overlap *overlap = &stream->overlap;
     const int axes = problem->kernel->stencil->axes;
     const long steps = lround(ceil(cost->steps));
-    double loaded = 1, computed = 1, tiles = 1;
+    double computed = 1, tiles = 1;
     for (int axis = 0; axis < axes; axis++) {
         const double length = problem_length(problem, axis),
                      stored = (double)patus_stored_length(overlap, shape, axes, axis, steps);
         const double margins =
             (double)(patus_margin(overlap, shape, axis, 0, steps) + patus_margin(overlap, shape, axis, 1, steps));
         const double count = ceil(length / stored);
-        loaded *= 1 + ((count - 1) * margins + overlap->margin[axis][0] + overlap->margin[axis][1]) / length;
         computed *= axis < axes - 1
                         ? count * (stored + margins) / length
                         : 1 + count * (margins / 2 + overlap->lead + (double)steps * overlap->lean) / length;
         tiles *= count;
     }
-    const double inputs = stream->input_bytes / cost->steps + stream->step_bytes,
-                 outputs = stream->output_bytes / cost->steps;
-    cost->bytes = inputs * loaded + outputs;
-
-    /* The L2 cache catches about half of the margins, and most of what later steps load again. */
+    /* The L2 cache catches some of the margins, and most of what later steps load again. */
+    cost->bytes = stream->direct_bytes;
+    EACH (const Queue, queue, stream->queues)
+        cost->bytes += type_bytes(queue->cell->type) * fmin(queue->earlier / cost->steps, 1);
+    double from_memory = cost->bytes, in_flight = 0;
+    EACH (const Load, load, stream->loads) {
+        const double bytes = type_bytes(load->queue->cell->type),
+                     share = loaded_share(problem, shape, steps, load->inset);
+        const double again = load->queue->earlier ? 0 : cost->steps - 1;
+        cost->bytes += bytes * share * (1 + again) / cost->steps;
+        from_memory += bytes * (1 + 3 * share) / 4 * (1 + again / 4) / cost->steps;
+        in_flight += bytes;
+    }
     const double cells = (double)(shape->cells[0] * shape->cells[1]), threads = WARP * ceil(cost->threads / WARP);
     const double blocks =
         fmax(floor(fmin(fmin(THREADS, REGISTERS / cost->registers) / threads, SHARED_BYTES / cost->shared_bytes)), 1);
-    const double from_memory =
-        (inputs - 0.75 * stream->step_bytes * (1 - 1 / cost->steps)) * (1 + loaded) / 2 + outputs;
-    const double memory =
-        from_memory / FROM_MEMORY * (1 + 8 / (double)shape->tile[0]) *
-        fmax(1, BYTES_IN_FLIGHT / (blocks * threads * cells * fmax(stream->input_bytes + stream->step_bytes, 4)));
+    const double memory = from_memory / FROM_MEMORY *
+                          (1 + BYTES_LOST_ON_A_ROW / (double)(patus_stored_length(overlap, shape, axes, 0, steps) *
+                                                              (stream->doubles ? 8 : 4))) *
+                          fmax(1, BYTES_IN_FLIGHT / (blocks * threads * cells * fmax(in_flight, 4)));
     const double arithmetic = ((double)shape->depth * step_cycles(problem, shape) + (4 + 30 / cells) / INSTRUCTIONS) /
                               cost->steps * computed * threads / cost->threads *
                               (1 + 8 * WARP / (blocks * threads * sqrt(cells)) + 0.15 / blocks);
@@ -128,9 +153,7 @@ GpuCost gpu_cost(const Problem *problem, const int *config)
     if (!stream)
         return cost;
     cost.shared_bytes = patus_shared_bytes(&stream->overlap, &shape, stencil->axes);
-    cost.registers =
-        FIXED_REGISTERS + stream->scratch_words +
-        (double)(shape.cells[0] * shape.cells[1] * (shape.depth * stream->step_words + stream->input_words + 4));
+    cost.registers = stream_registers(stream, shape.depth, shape.cells[0] * shape.cells[1]);
     const double segment = (double)MAX(MIN(problem->steps, stencil->go_on ? stencil->check_every : G_MAXLONG), 1);
     const double in_tiles = segment - (stencil->results->len > 0), passes = count_passes(kernel, &shape, in_tiles);
     if (passes > 0) {

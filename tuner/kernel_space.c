@@ -3,6 +3,7 @@
 #include "dsl/ir/linear.h"
 #include "tuner/cache_model.h"
 #include "tuner/gpu_model.h"
+#include "tuner/start.h"
 
 #include <math.h>
 
@@ -147,72 +148,6 @@ static void list_choices(const Kernel *kernel, int index, GArray *list)
             g_array_append_val(list, i);
 }
 
-/* A GPU has no cache model. */
-static double cost_at(const Space *space, const CacheModel *model, const Point *point)
-{
-    int config[SPACE_MAX_PARAMETERS];
-    space_config(space, point, config);
-    if (!space_allows(space, point))
-        return INFINITY;
-    return model ? cache_model_cost(model, config) : gpu_cost(((const Rules *)space->data)->problem, config).cycles;
-}
-
-/* Counts through the space from its first point, as far as is quick. */
-static bool find_valid_point(Space *space)
-{
-    int axes[SPACE_MAX_PARAMETERS];
-    for (int i = 0; i < space->count; i++)
-        axes[i] = i;
-    g_autoptr(GRand) random = g_rand_new_with_seed(1);
-    Point counted = {{0}};
-    for (int tries = 0; tries < 100000 && !space_allows(space, &space->start); tries++) {
-        space->start = counted;
-        if (tries % 2 == 0 && !space_allows(space, &counted) && !space_advance(space, axes, space->count, &counted))
-            return false;
-        for (int i = 0; i < space->count && tries % 2; i++)
-            space->start.at[i] = g_rand_int_range(random, 0, space->parameters[i].count);
-    }
-    return space_allows(space, &space->start);
-}
-
-/* Descends one parameter at a time from the `first` on, looking at no more than a few dozen of its values. */
-static double descend(const Space *space, const CacheModel *model, int first, Point *from)
-{
-    double best = cost_at(space, model, from);
-    for (bool improved = true; improved;) {
-        improved = false;
-        for (int i = space->count; i-- > first;) {
-            Point point = *from;
-            for (point.at[i] = 0; point.at[i] < space->parameters[i].count; point.at[i] += 1 + point.at[i] / 16) {
-                double cost = cost_at(space, model, &point);
-                if (cost < best * 0.9999) {
-                    best = cost;
-                    *from = point;
-                    improved = true;
-                }
-            }
-        }
-    }
-    return best;
-}
-
-/* A GPU's limits tie the parameters together, so that one at a time gets stuck. There, each value of the first
- * parameter and each register block gets a descent of its own. */
-static void choose_start(Space *space, const Problem *problem)
-{
-    const CacheModel *model = problem->kernel->mapping ? NULL : cache_model_new(problem);
-    const int unroll = config_index(problem->kernel, CONFIG_UNROLL), blocks = space->parameters[unroll].count;
-    double best = descend(space, model, 0, &space->start);
-    for (int i = 0; !model && i < MIN(space->parameters[0].count, 16) * blocks; i++) {
-        Point point = space->start;
-        point.at[0] = i / blocks;
-        point.at[unroll] = i % blocks;
-        double cost = descend(space, model, 1, &point);
-        space->start = cost < best ? point : space->start;
-        best = MIN(best, cost);
-    }
-}
-
 Space *problem_space(const Problem *problem, Diagnostics *diag)
 {
     const Kernel *kernel = problem->kernel;
@@ -232,13 +167,12 @@ Space *problem_space(const Problem *problem, Diagnostics *diag)
         const int *values = &g_array_index(list, int, 0);
         space_add(space, config_name(kernel, i), values, list->len, values[tunable ? list->len / 2 : 0]);
     }
-    if (!find_valid_point(space)) {
+    if (!choose_start(space, problem)) {
         report_error(diag, (Location){strategy->text.source, strategy->text.start, strategy->text.start + 8},
                      "no values of this strategy's parameters meet its 'require' constraints%s",
                      kernel->mapping ? " and fit a GPU's block: its threads, its shared memory, and a depth of 64"
                                      : "");
         return NULL;
     }
-    choose_start(space, problem);
     return space;
 }

@@ -152,41 +152,32 @@ static void emit_group(Column *column, const Group *group)
     EACH (const Queue, queue, group->writes)
         for (int age = 0; age < queue->earlier; age++) {
             line(out, "if (s == a.steps - %d)", 1 + age);
-            line(out, "    PATUS_STORE(%s, %s, out%d_%d, window_%s, plane);", type_name(queue->cell->type),
-                 cells_of(column, queue, 0, 0), queue->cell->cell.field, age,
-                 field_of(column, queue->cell)->grid->name);
+            line(out, "    PATUS_STORE(%s, %s, out%d_%d, window%d_0, plane);", type_name(queue->cell->type),
+                 cells_of(column, queue, 0, 0), queue->cell->cell.field, age, queue->id);
         }
     line(out, "}");
 }
 
-static void emit_load(const Column *column, const Queue *queue, int age, const char *cells, const char *plane,
-                      bool ahead)
-{
-    const Field *field = field_of(column, queue->cell);
-    Cell cell = queue->cell->cell;
-    cell.level -= field_rotates(field) ? age + 1 : 0;
-    line(column->out, "PATUS_LOAD%s(%s, %s, %s%s, window_%s, %s);", ahead ? "_AHEAD" : "", type_name(queue->cell->type),
-         cells, ahead ? arena_printf(column->emitter->arena, "ahead%d[%d], ", queue->id, age) : "",
-         row_pointer(column->emitter, &cell), field->grid->name, plane);
-}
-
-static void emit_loads(const Column *column, const Queue *queue)
+static void emit_load(const Column *column, const Load *load)
 {
     Arena *arena = column->emitter->arena;
     Writer *out = column->out;
-    const char *name = queue_name(column, queue);
-    for (int age = 0; age < queue->earlier && queue->entry[age] >= 0; age++)
-        emit_load(
-            column, queue, age, arena_printf(arena, "%s[%d][%d]", name, queue->earlier - 1 - age, queue->entry[age]),
-            plus(arena, "front", (age + 1) * column->stream->overlap.lean - queue->lag - queue->entry[age]), true);
-    if (field_of(column, queue->cell)->written)
+    const Queue *queue = load->queue;
+    const Field *field = field_of(column, queue->cell);
+    const char *type = type_name(queue->cell->type);
+    Cell cell = queue->cell->cell;
+    cell.level -= field_rotates(field) ? load->age + 1 : 0;
+    const char *source =
+        arena_printf(arena, "%s, window%d_%d", row_pointer(column->emitter, &cell), queue->id, load->age);
+    line(out, "PATUS_LOAD_AHEAD(%s, %s[%d][%d], ahead%d_%d, %s, %s);", type, queue_name(column, queue),
+         field->written ? queue->earlier - 1 - load->age : 0, load->place, queue->id, load->age, source,
+         plus(arena, "front", -load_lag(column->stream, load)));
+    if (field->written)
         return;
-    emit_load(column, queue, 0, arena_printf(arena, "%s[0][0]", name), plus(arena, "front", -queue->lag), true);
-    line(out, "PATUS_EACH (s, PATUS_DEPTH) {");
-    line(out, "if (s > 0 && s < a.steps) {");
-    emit_load(column, queue, 0, cells_of(column, queue, 0, 0), plane_at(column, queue->lag), false);
-    line(out, "}");
-    line(out, "}");
+    line(out, "PATUS_EACH (s, PATUS_DEPTH)");
+    line(out, "    if (s > 0 && s < a.steps)");
+    line(out, "        PATUS_LOAD(%s, %s, %s, %s);", type, cells_of(column, queue, 0, 0), source,
+         plane_at(column, queue->lag));
 }
 
 static void emit_shows(const Column *column)
@@ -214,8 +205,6 @@ static void emit_queues(const Column *column, bool advance)
             line(out, "PATUS_ADVANCE(%s, %s, %d);", queue_name(column, queue), count, queue->length);
         else
             line(out, "%s %s[%s][%d][PATUS_CELLS] = {{{0}}};", type, queue_name(column, queue), count, queue->length);
-        if (!advance && (queue->earlier || !field_of(column, queue->cell)->written))
-            line(out, "%s ahead%d[%d][PATUS_CELLS] = {{0}};", type, queue->id, MAX(queue->earlier, 1));
     }
     EACH (const Group, group, column->stream->groups)
         EACH (const Partial, partial, group->partials)
@@ -253,12 +242,14 @@ static void emit_places(const Column *column)
     int periodic = 0;
     for (int axis = 0; axis < stencil->axes; axis++)
         periodic |= stencil->periodic[axis] << (axis == stencil->axes - 1 ? 2 : axis);
-    line(out, "const patus_column column = patus_column_of(&a, %d);", periodic);
-    EACH (const Queue, queue, stream->queues) {
-        const Argument *grid = field_of(column, queue->cell)->grid;
-        if (g_hash_table_add(done, (void *)grid))
-            line(out, "const patus_window window_%s = patus_window_on(&column, &a, %d, %d);", grid->name, grid->index,
-                 stencil->axes);
+    line(out, "patus_column column;\n    patus_find_column(&column, &a, %d);", periodic);
+    EACH (const Load, load, stream->loads) {
+        const int id = load->queue->id, *inset = load->inset;
+        line(out, "%s ahead%d_%d[PATUS_CELLS] = {0};", type_name(load->queue->cell->type), id, load->age);
+        line(out, "patus_window window%d_%d;", id, load->age);
+        line(out, "patus_find_window(&window%d_%d, &column, &a, %d, %d, %d, %d, %d);", id, load->age,
+             field_of(column, load->queue->cell)->grid->index, stencil->axes, inset[0],
+             stencil->axes > 2 ? inset[1] : 0, inset[stencil->axes - 1]);
     }
     EACH (const Group, group, stream->groups)
         EACH (const Piece, piece, group->pieces) {
@@ -286,8 +277,8 @@ static void emit_fronts(Column *column)
     line(out, "PATUS_UNROLLED_BY(turn)");
     line(out, "for (int front = column.stored.low[2] - a.warm_up; front < column.stored.end[2] + a.drain; front++) {");
     emit_queues(column, true);
-    EACH (const Queue, queue, stream->queues)
-        emit_loads(column, queue);
+    EACH (const Load, load, stream->loads)
+        emit_load(column, load);
     if (stream->overlap.shared_bytes)
         emit_shows(column);
     line(out, "PATUS_EACH (s, PATUS_DEPTH) {");

@@ -5,10 +5,8 @@
 #include "dsl/ir/print.h"
 #include "dsl/ir/region.h"
 
-#include <string.h>
-
 /* What the smallest useful tile, one step of 512 cells, leaves to each of them. */
-enum { MOST_WORDS = 96, MOST_SHARED_BYTES = 60, WIDEST_MARGINS = 24 };
+enum { MOST_REGISTERS = 128, MOST_SHARED_BYTES = 60, WIDEST_MARGINS = 24 };
 
 typedef struct {
     const Stencil *stencil;
@@ -92,7 +90,6 @@ static bool reads_since(const Planner *planner, int first, int stage)
 static Queue *add_queue(const Planner *planner, const Expr *cell, int group)
 {
     Queue *queue = COPY(planner->arena, (&(Queue){(int)planner->stream->queues->len, cell, group, .length = 1}));
-    memset(queue->entry, -1, sizeof queue->entry);
     APPEND(planner->stream->queues, queue);
     return queue;
 }
@@ -176,7 +173,7 @@ static void find_views(const Planner *planner, int index)
             if (node->op == OP_LOAD && !loads_directly(planner->stencil, piece, &node->cell))
                 add_read(planner, index, &node->cell);
             else if (node->op == OP_LOAD && !piece_is_thin(planner->stencil, piece))
-                planner->stream->step_bytes += type_bytes(node->type);
+                planner->stream->direct_bytes += type_bytes(node->type);
     }
 }
 
@@ -217,8 +214,10 @@ static void find_margins(const Planner *planner)
     for (int axis = 0; axis < planner->stencil->axes; axis++)
         for (int side = 0; side < 2; side++) {
             overlap->growth[axis][side] = solve(planner, axis, side, amounts);
-            for (guint i = 0; i < planner->stream->groups->len; i++)
+            for (guint i = 0; i < planner->stream->groups->len; i++) {
+                ((Group *)AT(planner->stream->groups, i))->margin[axis][side] = amounts[i];
                 overlap->margin[axis][side] = MAX(overlap->margin[axis][side], amounts[i]);
+            }
         }
     overlap->lean = solve(planner, planner->stencil->axes - 1, -1, amounts);
     for (guint i = 0; i < planner->stream->groups->len; i++) {
@@ -230,6 +229,26 @@ static void find_margins(const Planner *planner)
     }
 }
 
+int load_lag(const Stream *stream, const Load *load)
+{
+    return load->queue->lag + load->place - (load->queue->earlier ? load->age + 1 : 0) * stream->overlap.lean;
+}
+
+static void need_load(const Planner *planner, const Group *group, const View *view, int age)
+{
+    const int axes = planner->stencil->axes;
+    Load *load = NULL;
+    EACH (Load, known, planner->stream->loads)
+        load = known->queue == view->queue && known->age == age ? known : load;
+    if (!load)
+        APPEND(planner->stream->loads,
+               load = COPY(planner->arena, (&(Load){view->queue, age, G_MAXINT, {G_MAXINT, G_MAXINT, G_MAXINT}})));
+    load->place = view->back ? MIN(load->place, view->place - view->reach.high[axes - 1]) : 0;
+    for (int axis = 0; axis < axes; axis++)
+        load->inset[axis] = MIN(load->inset[axis], MIN(group->margin[axis][0] + view->reach.low[axis],
+                                                       group->margin[axis][1] - view->reach.high[axis]));
+}
+
 static void place_view(const Planner *planner, const Group *group, View *view)
 {
     Stream *stream = planner->stream;
@@ -239,8 +258,8 @@ static void place_view(const Planner *planner, const Group *group, View *view)
         queue->lag = group->phase - ahead;
     view->place = view->back * stream->overlap.lean + group->phase - queue->lag;
     queue->length = MAX(queue->length, view->place - view->reach.low[axis] + 1);
-    for (int age = 0, first = view->place - view->reach.high[axis]; age < view->back; age++)
-        queue->entry[age] = queue->entry[age] < 0 ? first : MIN(queue->entry[age], first);
+    for (int age = 0; age < MAX(view->back, is_loaded(planner, queue)); age++)
+        need_load(planner, group, view, age);
     if (!view->shared)
         return;
     view->plane = stream->planes[view->cell->type == TYPE_FLOAT]++;
@@ -253,23 +272,24 @@ static void count_queue(const Planner *planner, Queue *queue)
 {
     Stream *stream = planner->stream;
     const Field *field = field_at(planner->stencil, queue->cell->cell.field);
-    const int bytes = type_bytes(queue->cell->type), words = bytes / 4;
+    const int words = type_bytes(queue->cell->type) / 4;
     stream->doubles |= words > 1;
     stream->step_words += words * MAX(queue->length - 1, is_loaded(planner, queue));
-    if (is_loaded(planner, queue)) {
-        stream->step_bytes += bytes;
-        stream->input_words += words;
-        stream->overlap.lead = MAX(stream->overlap.lead, 1 - queue->lag);
-    } else if (queue == version_before(planner, queue->cell->cell.field, (int)stream->groups->len)) {
+    if (queue == version_before(planner, queue->cell->cell.field, (int)stream->groups->len))
         queue->earlier = MAX(field_levels(field) - 1, 1);
-        stream->output_bytes += bytes * queue->earlier;
-    }
-    for (int age = 0; age < queue->earlier && queue->entry[age] >= 0; age++) {
-        stream->input_bytes += bytes;
-        stream->input_words += words * (1 + (age > 0));
-        stream->overlap.lead =
-            MAX(stream->overlap.lead, 1 + (age + 1) * stream->overlap.lean - queue->lag - queue->entry[age]);
-    }
+    EACH (const Load, load, stream->loads)
+        if (load->queue == queue) {
+            stream->input_words += words * (1 + (load->age > 0));
+            stream->overlap.lead = MAX(stream->overlap.lead, 1 - load_lag(stream, load));
+        }
+}
+
+/* Fitted to what ptxas takes. Each load keeps its addresses and masks. */
+double stream_registers(const Stream *stream, long depth, long cells)
+{
+    const double queues = (double)(cells * (depth * stream->step_words + stream->input_words + 4));
+    return 40 + stream->scratch_words + (stream->doubles ? 1.2 : 1.05) * queues +
+           stream->loads->len * (5 + 1.5 * (double)MIN(cells, 4));
 }
 
 static const char *find_excess(const Planner *planner)
@@ -278,7 +298,7 @@ static const char *find_excess(const Planner *planner)
     for (int axis = 0; axis < planner->stencil->axes - 1; axis++)
         if (stream->overlap.margin[axis][0] + stream->overlap.margin[axis][1] > WIDEST_MARGINS / (axis + 1))
             return "one step reaches too far for the margins of a time tile";
-    if (stream->step_words + stream->input_words > MOST_WORDS || stream->overlap.shared_bytes > MOST_SHARED_BYTES)
+    if (stream_registers(stream, 1, 1) > MOST_REGISTERS || stream->overlap.shared_bytes > MOST_SHARED_BYTES)
         return "one step of a time tile needs more registers or shared memory than a GPU has";
     return NULL;
 }
@@ -286,7 +306,7 @@ static const char *find_excess(const Planner *planner)
 const Stream *plan_stream(const Kernel *kernel, const char **problem)
 {
     Arena *arena = kernel->stencil->pool->arena;
-    Stream *stream = COPY(arena, (&(Stream){arena_list(arena), arena_list(arena)}));
+    Stream *stream = COPY(arena, (&(Stream){arena_list(arena), arena_list(arena), arena_list(arena)}));
     const Planner planner = {kernel->stencil, kernel->forms[GROUPING_WRITTEN], arena, stream};
     if ((*problem = find_obstacle(&planner)))
         return NULL;

@@ -15,9 +15,17 @@ typedef struct {
     int group;        /* that computes it, or for which it is loaded */
     int lag;          /* its plane at place 0, counted back from the front in the first step */
     int length;
-    int earlier;           /* a field's last version also has queues for this many steps before the pass */
-    int entry[MAX_LEVELS]; /* the first place that is read in each of those, the latest first; -1 if none is */
+    int earlier; /* a field's last version also has queues for this many steps before the pass */
 } Queue;
+
+/* Planes from memory: of a buffer that is only read, in every step, or of a level from `age` + 1 steps before the pass.
+ */
+typedef struct {
+    const Queue *queue;
+    int age;
+    int place;    /* the first that is read, where they enter the queue */
+    int inset[3]; /* how far from the tile's edges its readers start to need them */
+} Load;
 
 /* How a group sees one level of a field. */
 typedef struct {
@@ -51,23 +59,28 @@ typedef struct {
     GPtrArray *views, *writes; /* of View and Queue */
     GPtrArray *partials, *uses;
     int phase;
+    int margin[3][2]; /* how far from the tile's edges its values are right, in the first step */
 } Group;
 
 typedef struct {
-    GPtrArray *groups, *queues;
+    GPtrArray *groups, *queues, *loads;
     patus_overlap overlap;
     int planes[2];                 /* in shared memory for each step: of doubles, and of floats */
     int step_words, input_words;   /* registers for each cell: in each step, and once */
     int operations, scratch_words; /* of a point in one step */
     bool doubles;
-    int step_bytes, input_bytes, output_bytes; /* to and from memory for each cell: in each step, and in each pass */
+    int direct_bytes; /* that a step reads at each point, past the queues */
 } Stream;
 
 /* Plans a time tile for the stages as written. Returns NULL and says why in `problem` if the stencil cannot have one.
  */
 const Stream *plan_stream(const Kernel *kernel, const char **problem);
+/* An estimate of the registers of a thread with so many cells. */
+double stream_registers(const Stream *stream, long depth, long cells);
 /* Whether a piece takes a cell straight from memory, not from a queue. */
 bool loads_directly(const Stencil *stencil, const Piece *piece, const Cell *cell);
+/* The plane that enters a queue in the first step, counted back from the front. */
+int load_lag(const Stream *stream, const Load *load);
 /* A group's view of a cell's level. */
 View *find_view(const Group *group, const Cell *cell);
 /* Whether a cell lies in the column of the point itself. */

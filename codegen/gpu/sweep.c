@@ -52,7 +52,7 @@ static void emit_point(Scalars *scalars, const Piece *piece)
         if (conditional)
             line(out, "if (changes%u)", i);
         if (result)
-            line(out, "patus_reduce(%s, &total_%s, patus_total_of(value%u));", reducer_name(result), result->name, i);
+            line(out, "patus_add_term(%s, &total_%s, value%u);", reducer_name(result), result->name, i);
         else
             line(out, "%s%s = value%u;", conditional ? "    " : "", cell_text(scalars, effect->cell), i);
     }
@@ -65,7 +65,7 @@ static void emit_totals(const Emitter *emitter, Writer *out, const Piece *piece,
     EACH (const Effect, effect, piece->effects) {
         const Argument *result = effect->cell ? NULL : AT(emitter->stencil->results, effect->result);
         if (result && start)
-            line(out, "patus_total total_%s = patus_no_total(%s);", result->name, reducer_name(result));
+            line(out, "patus_total total_%s = {patus_identity(%s), 0};", result->name, reducer_name(result));
         else if (result)
             line(out, "patus_hand_in(%s, total_%s, patus_shared, totals + %d * PATUS_REDUCING_BLOCKS);",
                  reducer_name(result), result->name, result->index);
@@ -90,7 +90,7 @@ int emit_sweep(Emitter *emitter, Writer *out, const Stage *stage, const Piece *p
         line(out, "if (!%s)\n        return;", scalar_text(&scalars, piece->guard));
     emit_totals(emitter, out, piece, true);
     line(out, "PATUS_EACH_TILE (a.tiling) {");
-    line(out, "const patus_part part = patus_part_of(a.tiling, tile);");
+    line(out, "patus_part part;\n        patus_find_part(&part, &a.tiling, tile);");
     for (int axis = stencil->axes; axis-- > 0;)
         line(out, "PATUS_ALONG (%d, %c) {", axis, AXIS_NAMES[axis]);
     emit_point(&scalars, piece);

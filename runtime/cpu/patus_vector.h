@@ -254,7 +254,7 @@ typedef struct {
 
 PATUS_INLINE patus_totals patus_no_totals(patus_reducer reducer)
 {
-    return (patus_totals){patus_d_all(patus_no_total(reducer).high), {0}};
+    return (patus_totals){patus_d_all(patus_identity(reducer)), {0}};
 }
 
 PATUS_INLINE void patus_gather(patus_reducer reducer, patus_totals *totals, patus_d terms, long count)

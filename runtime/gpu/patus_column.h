@@ -10,6 +10,7 @@
 
 #define PATUS_CELLS (PATUS_CELLS_X * PATUS_CELLS_Y)
 #define PATUS_BLOCK_THREADS (PATUS_THREADS_X * PATUS_THREADS_Y)
+#define PATUS_WHOLE_ROW (~0u >> (32 - PATUS_CELLS_X))
 #define PATUS_PLANE (PATUS_CELLS * PATUS_BLOCK_THREADS)
 
 /* One thread's part of a tile. */
@@ -18,27 +19,22 @@ typedef struct {
     int x, y;            /* of its first cell, which may lie beyond a periodic axis */
     int period[3];       /* 0 on an axis that has none */
     patus_bounds stored; /* the tile without its margin */
-    int first, end;      /* the planes that the tile needs */
 } patus_column;
 
-PATUS_DEVICE patus_column patus_column_of(const patus_pass_arguments *a, int periodic)
+PATUS_DEVICE void patus_find_column(patus_column *column, const patus_pass_arguments *a, int periodic)
 {
-    patus_column column;
     unsigned tile = PATUS_BLOCK;
     PATUS_EACH (axis, 3) {
         const int low = (axis ? 0 : a->start) + (int)(tile % (unsigned)a->count[axis]) * a->size[axis];
-        column.stored.low[axis] = low;
-        column.stored.end[axis] = min(low + a->size[axis], a->length[axis]);
-        column.period[axis] = periodic >> axis & 1 ? a->length[axis] : 0;
+        column->stored.low[axis] = low;
+        column->stored.end[axis] = min(low + a->size[axis], a->length[axis]);
+        column->period[axis] = periodic >> axis & 1 ? a->length[axis] : 0;
         tile /= (unsigned)a->count[axis];
     }
-    column.thread = (int)PATUS_THREAD(1, y) * PATUS_THREADS_X + (int)PATUS_THREAD(0, x);
-    column.x = column.stored.low[0] - a->before[0] + (int)PATUS_THREAD(0, x) * PATUS_CELLS_X;
-    column.y = column.stored.low[1] - a->before[1] + (int)PATUS_THREAD(1, y) * PATUS_CELLS_Y;
-    column.stored.low[0] = max(column.stored.low[0], 0);
-    column.first = column.stored.low[2] - a->before[2];
-    column.end = column.stored.end[2] + a->after;
-    return column;
+    column->thread = (int)PATUS_THREAD(1, y) * PATUS_THREADS_X + (int)PATUS_THREAD(0, x);
+    column->x = column->stored.low[0] - a->before[0] + (int)PATUS_THREAD(0, x) * PATUS_CELLS_X;
+    column->y = column->stored.low[1] - a->before[1] + (int)PATUS_THREAD(1, y) * PATUS_CELLS_Y;
+    column->stored.low[0] = max(column->stored.low[0], 0);
 }
 
 /* The coordinate of which this one is an image. */
@@ -73,20 +69,28 @@ typedef struct {
     int row_pitch;
     long origin, plane_pitch;
     int first, end; /* the grid's planes */
+    int first_needed, end_needed;
 } patus_window;
 
-PATUS_DEVICE patus_window patus_window_on(const patus_column *column, const patus_pass_arguments *a, int grid, int axes)
+/* Cells that are less than the insets from the tile's edges are not loaded, unless a vector takes them along. */
+PATUS_DEVICE void patus_find_window(patus_window *window, const patus_column *column, const patus_pass_arguments *a,
+                                    int grid, int axes, int inset_x, int inset_y, int inset_z)
 {
-    patus_window window;
-    window.loaded = patus_cells_in(column, &a->extents[grid], true);
-    window.stored = window.loaded & patus_cells_in(column, &column->stored, false);
-    window.in_a_row = !column->period[0] || patus_turn(column, 0, column->x) + PATUS_CELLS_X <= column->period[0];
-    window.row_pitch = axes > 2 ? (int)a->frame.pitch[grid][1] : 0;
-    window.origin = a->frame.origin[grid];
-    window.plane_pitch = a->frame.pitch[grid][axes - 1];
-    window.first = a->extents[grid].low[2];
-    window.end = a->extents[grid].end[2];
-    return window;
+    window->loaded = patus_cells_in(column, &a->extents[grid], true);
+    window->stored = window->loaded & patus_cells_in(column, &column->stored, false);
+    const int x = (int)PATUS_THREAD(0, x) * PATUS_CELLS_X, y = (int)PATUS_THREAD(1, y) * PATUS_CELLS_Y;
+    PATUS_EACH (j, PATUS_CELLS_Y)
+        if (x + PATUS_CELLS_X <= inset_x || x >= PATUS_THREADS_X * PATUS_CELLS_X - inset_x || y + j < inset_y ||
+            y + j >= PATUS_THREADS_Y * PATUS_CELLS_Y - inset_y)
+            window->loaded &= ~(PATUS_WHOLE_ROW << j * PATUS_CELLS_X);
+    window->first_needed = column->stored.low[2] - a->before[2] + inset_z;
+    window->end_needed = column->stored.end[2] + a->after - inset_z;
+    window->in_a_row = !column->period[0] || patus_turn(column, 0, column->x) + PATUS_CELLS_X <= column->period[0];
+    window->row_pitch = axes > 2 ? (int)a->frame.pitch[grid][1] : 0;
+    window->origin = a->frame.origin[grid];
+    window->plane_pitch = a->frame.pitch[grid][axes - 1];
+    window->first = a->extents[grid].low[2];
+    window->end = a->extents[grid].end[2];
 }
 
 /* Moves one row of a patch in vectors of `lanes` cells. Does nothing and gives false unless they are aligned. */
@@ -121,20 +125,19 @@ PATUS_VECTORS(double, 2)
                                      int plane, T *cells, bool store)                                                \
     {                                                                                                                \
         const int z = patus_turn(column, 2, plane);                                                                  \
-        const bool wanted =                                                                                          \
-            store ? patus_holds(&column->stored, 2, plane) : plane >= column->first && plane < column->end;          \
+        const bool wanted = store ? patus_holds(&column->stored, 2, plane)                                           \
+                                  : plane >= window->first_needed && plane < window->end_needed;                     \
         PATUS_EACH (cell, PATUS_CELLS)                                                                               \
             cells[cell] = store ? cells[cell] : 0;                                                                   \
         if (!wanted || z < window->first || z >= window->end)                                                        \
             return;                                                                                                  \
         buffer += window->origin + z * window->plane_pitch;                                                          \
         PATUS_EACH (j, PATUS_CELLS_Y) {                                                                              \
-            const unsigned all = ~0u >> (32 - PATUS_CELLS_X),                                                        \
-                           some = (store ? window->stored : window->loaded) >> j * PATUS_CELLS_X & all;              \
+            const unsigned some = (store ? window->stored : window->loaded) >> j * PATUS_CELLS_X & PATUS_WHOLE_ROW;  \
             const int start = patus_turn(column, 1, column->y + j) * window->row_pitch;                              \
             PATUS_GLOBAL T *row = buffer + (start + patus_turn(column, 0, column->x));                               \
             T *own = cells + j * PATUS_CELLS_X;                                                                      \
-            if (some == all && window->in_a_row && (in_vectors))                                                     \
+            if (some == PATUS_WHOLE_ROW && window->in_a_row && (in_vectors))                                         \
                 continue;                                                                                            \
             PATUS_EACH (i, PATUS_CELLS_X) {                                                                          \
                 PATUS_GLOBAL T *cell =                                                                               \

@@ -1,4 +1,6 @@
-/* Part of the patus runtime: the words in which CUDA and OpenCL kernels differ. */
+/* Part of the patus runtime: the words in which CUDA and OpenCL kernels differ.
+ *
+ * No function of the device returns a struct, because Oclgrind cannot run what clang makes of that. */
 #ifndef PATUS_DIALECT_H
 #define PATUS_DIALECT_H
 

@@ -54,7 +54,7 @@ static inline void patus_drive(patus_driver *driver, patus_job *job)
             patus_rotate(call, 1);
         }
         for (int i = 0; i < kernel->result_count && idle; i++)
-            job->results[i] = patus_total_value(patus_no_total(kernel->reducers[i]));
+            job->results[i] = patus_identity(kernel->reducers[i]);
     }
 }
 

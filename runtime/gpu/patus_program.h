@@ -71,8 +71,9 @@ static inline void patus_check_shape(patus_queue *queue, const patus_plan *plan)
                      bytes, queue->device->shared_bytes);
 }
 
-static inline void *patus_compile_variant(patus_queue *queue, const patus_gpu_code *code, const char *kernels,
-                                          patus_variant variant)
+/* The caller frees it. */
+static inline char *patus_variant_text(patus_queue *queue, const patus_gpu_code *code, const char *kernels,
+                                       patus_variant variant)
 {
     const char *prelude = code->prelude ? code->prelude : "", *rest = kernels ? kernels : "";
     const size_t bytes = 400 + strlen(prelude) + strlen(rest);
@@ -85,7 +86,14 @@ static inline void *patus_compile_variant(patus_queue *queue, const patus_gpu_co
              "#define PATUS_DEPTH %ld\n#define PATUS_THREADS_X %ld\n#define PATUS_THREADS_Y %ld\n"
              "#define PATUS_CELLS_X %ld\n#define PATUS_CELLS_Y %ld\n%s%s",
              variant.depth, variant.threads_x, variant.threads_y, variant.cells_x, variant.cells_y, prelude, rest);
-    void *module = patus_compile(queue, text);
+    return text;
+}
+
+static inline void *patus_compile_variant(patus_queue *queue, const patus_gpu_code *code, const char *kernels,
+                                          patus_variant variant)
+{
+    char *text = patus_variant_text(queue, code, kernels, variant);
+    void *module = text ? patus_compile(queue, text) : NULL;
     free(text);
     return module;
 }

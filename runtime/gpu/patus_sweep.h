@@ -12,20 +12,18 @@ typedef struct {
     unsigned stride[PATUS_AXES];
 } patus_part;
 
-PATUS_DEVICE patus_part patus_part_of(const patus_tiling tiling, unsigned tile)
+PATUS_DEVICE void patus_find_part(patus_part *part, const patus_tiling *tiling, unsigned tile)
 {
     const unsigned thread[] = {PATUS_THREAD(0, x), PATUS_THREAD(1, y), PATUS_THREAD(2, z), 0};
     const unsigned threads[] = {PATUS_THREADS_ALONG(0, x), PATUS_THREADS_ALONG(1, y), PATUS_THREADS_ALONG(2, z), 1};
-    patus_part part;
     PATUS_EACH (axis, PATUS_AXES) {
-        const unsigned rest = axis == PATUS_AXES - 1 ? 0 : tile / tiling.count[axis];
-        const long low = (long)(tile - rest * tiling.count[axis]) * tiling.tile[axis], end = low + tiling.tile[axis];
-        part.first[axis] = low + thread[axis < 3 ? axis : 3];
-        part.end[axis] = end < tiling.length[axis] ? end : tiling.length[axis];
-        part.stride[axis] = threads[axis < 3 ? axis : 3];
+        const unsigned rest = axis == PATUS_AXES - 1 ? 0 : tile / tiling->count[axis];
+        const long low = (long)(tile - rest * tiling->count[axis]) * tiling->tile[axis], end = low + tiling->tile[axis];
+        part->first[axis] = low + thread[axis < 3 ? axis : 3];
+        part->end[axis] = end < tiling->length[axis] ? end : tiling->length[axis];
+        part->stride[axis] = threads[axis < 3 ? axis : 3];
         tile = rest;
     }
-    return part;
 }
 
 #define PATUS_EACH_TILE(tiling) for (unsigned tile = PATUS_BLOCK; tile < (tiling).tiles; tile += PATUS_BLOCKS)
@@ -60,7 +58,8 @@ patus_match(PATUS_ARGUMENTS patus_match_arguments a, PATUS_GLOBAL int *differs, 
             PATUS_GLOBAL int *to PATUS_SHARED_PARAMETER)
 {
     PATUS_EACH_TILE (a.tiling) {
-        const patus_part part = patus_part_of(a.tiling, tile);
+        patus_part part;
+        patus_find_part(&part, &a.tiling, tile);
         patus_part rest = part;
         bool more = true;
         PATUS_EACH (axis, PATUS_AXES)

@@ -54,3 +54,11 @@ def schedule(random, folder, axis_count, strategy=None, may_tile_time=True):
         factors[axis] += 1
     unroll = ":".join(map(str, factors + [1] * (axis_count == 1)))
     return [*words, f"--unroll={unroll}", f"grouping={random.randint(0, 2)}", f"--threads={random.randint(1, 4)}"]
+
+
+def gpu_schedule(random, axis_count):
+    """Options for `patus run` on a GPU: a time tile of any shape, which a stencil that allows none ignores."""
+    cells = [random.choice([1, 1, 2, 3, 4]), random.choice([1, 2, 3]) if axis_count > 2 else 1]
+    words = [f"cb_x={random.choice([24, 32, 45])}", f"planes={random.choice([1, 3, 8, 1000])}"]
+    words += [f"cb_y={random.choice([13, 16, 20])}"] * (axis_count > 2)
+    return [*words, f"depth={random.choice([1, 2, 2, 3, 4])}", "--unroll={}:{}:1".format(*cells)]
