@@ -86,6 +86,12 @@ def tune(case: Case, budget: str, label: str = "tuned", *options: str) -> tuple[
     return folder, json.loads(report)
 
 
+def winner_of(report: Mapping[str, Any]) -> str:
+    """A config in few words: the values that are not 0, and the register block."""
+    values = [f"{name}={value}" for name, value in report["config"].items() if value and name != "unroll"]
+    return " ".join([*values, report["register_block"]])
+
+
 def plain_timer(case: Case) -> Timer:
     flags = ["-O3", "-march=native", f"-D{case.name.upper()}"]
     program = compile_c(WORK / f"{case.name}-plain", *flags, ROOT / "bench" / "plain.c")

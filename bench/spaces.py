@@ -14,6 +14,7 @@ from measure import ROOT, Case, tune
 
 PASSES = 3
 COARSE = ["--strategy", str(ROOT / "bench" / "coarse.stg"), "--unroll=1,1:1:2,1:2:2"]
+NO_OPTIONS = ["streaming=0", "prefetch=0", "padding=0"]
 SPACES = {
     "heat2d": (Case("heat2d", 2, 4096, 40), ["--unroll=1,1:4:1"]),
     "wave13": (Case("wave13", 3, 288, 24), COARSE),
@@ -27,7 +28,7 @@ def measure(name: str) -> None:
     case, options = SPACES[name]
     costs: dict[tuple[int, ...], list[float]] = defaultdict(list)
     for seed in range(PASSES):
-        folder, report = tune(case, "1000000", "space", "--method=random", f"--seed={seed}", *options)
+        folder, report = tune(case, "1000000", "space", "--method=random", *NO_OPTIONS, f"--seed={seed}", *options)
         for line in (folder / "tuning.jsonl").read_text().splitlines():
             trial = json.loads(line)
             if "cost" in trial:

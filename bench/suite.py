@@ -18,6 +18,7 @@ from measure import (
     plain_timer,
     print_table,
     tune,
+    winner_of,
 )
 
 # The yardstick's own search can stop short, so these known schedules are tried as well.
@@ -57,10 +58,8 @@ def main() -> None:
         if "yardstick" in rates:
             ratios.append(rates["tuned"] / rates["yardstick"])
             against = [rates["yardstick"], ratios[-1]]
-        values = [f"{name}={value}" for name, value in report["config"].items() if name not in ("unroll", "grouping")]
-        winner = " ".join([*values, report["register_block"]])
         rows.append([case.name, rates["plain"], rates["default"], rates["tuned"], rates["tuned"] / rates["plain"]])
-        rows[-1] += [*against, winner]
+        rows[-1] += [*against, winner_of(report)]
     header = ["GPoints/s", "plain", "default", "tuned", "tuned/plain", "yardstick", "tuned/yardstick", "winner"]
     print_table(header, rows)
     if ratios:

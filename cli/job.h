@@ -48,5 +48,7 @@ bool job_settle(Job *job, bool need_sizes);
 /* The points in the domain, and a region's cells along an axis. */
 double job_points(const Job *job);
 double job_length(const Job *job, const Region *region, int axis);
+/* The variables that pin a harness's threads, ending with NULL. */
+const char *const *harness_environment(const Job *job);
 /* The words that give a harness the job's sizes, params and threads, after its program. */
 GPtrArray *harness_words(const Job *job, const char *program);

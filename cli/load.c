@@ -160,8 +160,8 @@ static bool use_record(Job *job)
     Kernel *kernel = job->kernel;
     for (int i = 0; i < config_length(kernel); i++) {
         const NamedValue *value = record_find_value(job->record->config, config_name(kernel, i));
-        bool grouping = i == config_index(kernel, CONFIG_GROUPING);
-        if (value && (value->value < 0 || value->value > (grouping ? GROUPINGS - 1 : G_MAXINT)))
+        const int most = i == config_index(kernel, CONFIG_UNROLL) ? G_MAXINT : config_most(kernel, i);
+        if (value && (value->value < 0 || value->value > most))
             return report_error(job->diag, NOWHERE, "the tuning record's '%s' is out of range", value->name);
         kernel->config[i] = value ? (int)value->value : 0;
         job->problem.pinned[i] = value;

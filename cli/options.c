@@ -2,6 +2,7 @@
 
 #include "cli/original_flags.h"
 #include "dsl/suggest.h"
+#include "runtime/patus_kernel.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -189,7 +190,7 @@ bool parse_options(Options *options, Command command, int argc, char **argv, Dia
     return apply_original_flags(&texts.original, options, diag) &&
            check_operands(options, commands[row].operands, diag) && find_target(options, diag) &&
            name_kernel_file(options, arena) && parse_count("steps", texts.steps, 0, G_MAXINT, &options->steps, diag) &&
-           parse_count("threads", texts.threads, 1, 1024, &options->threads, diag) &&
+           parse_count("threads", texts.threads, 1, PATUS_MAX_THREADS, &options->threads, diag) &&
            parse_count("seed", texts.seed, 0, G_MAXUINT32, &options->seed, diag);
 }
 

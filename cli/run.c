@@ -92,7 +92,8 @@ static bool execute(Job *job, const GPtrArray *inputs, const GPtrArray *outputs)
     g_auto(ChildResult) result = {0};
     g_autoptr(GError) error = NULL;
     bool ran =
-        child_run(run_words(job, program, inputs, outputs), &(ChildOptions){.stop = stop}, INFINITY, &result, &error);
+        child_run(run_words(job, program, inputs, outputs),
+                  &(ChildOptions){.environment = harness_environment(job), .stop = stop}, INFINITY, &result, &error);
     bool invalid = result.output && strstr(result.output, "Validation failed.");
     if (!ran) {
         bool explained = result.errors && g_str_has_prefix(result.errors, "bench: ");

@@ -92,7 +92,8 @@ static bool start_harness(Tuning *tuning)
     APPEND(words, "--serve");
     APPEND(words, NULL);
     ChildServer *server =
-        child_server_new((const char *const *)words->pdata, &(ChildOptions){.stop = tuning->settings.stop});
+        child_server_new((const char *const *)words->pdata,
+                         &(ChildOptions){.environment = harness_environment(job), .stop = tuning->settings.stop});
     tuning->trials = (KernelTrials){&job->problem, arena_own(job->arena, server, (GDestroyNotify)child_server_free), 0};
     GError *error = NULL;
     return child_server_start(server, time_left(&tuning->settings), &error) || report_gerror(job->diag, error);
@@ -158,13 +159,14 @@ static bool deliver(const Tuning *tuning, const SearchOutcome *outcome)
 {
     Job *job = tuning->job;
     memcpy(job->kernel->config, outcome->winner, sizeof job->kernel->config);
+    job->problem.threads = config_threads(&job->problem, outcome->winner);
     json_t *summary = describe_job(job);
     add_timing(summary, job, job->problem.steps, outcome->cost * (double)job->problem.steps);
-    json_object_update_new(summary,
-                           json_pack("{ss s{} ss si si so sf}", "validation", "ok", "results", "method",
-                                     tuning->settings.method->name, "trials", outcome->trials, "failed_trials",
-                                     outcome->failed_trials, "default_gpoints_per_s",
-                                     json_number(rate(job, outcome->start_cost)), "tuning_seconds", outcome->seconds));
+    json_object_update_new(summary, json_pack("{ss s{} ss si si so sf sf}", "validation", "ok", "results", "method",
+                                              tuning->settings.method->name, "trials", outcome->trials, "failed_trials",
+                                              outcome->failed_trials, "default_gpoints_per_s",
+                                              json_number(rate(job, outcome->start_cost)), "tuning_seconds",
+                                              outcome->seconds, "kernel_seconds", tuning->trials.kernel_seconds));
     if (outcome->failed_trials)
         report_warning(job->diag, NOWHERE, "%d trials failed; the first: %s", outcome->failed_trials,
                        outcome->first_failure);
@@ -178,6 +180,8 @@ static bool deliver(const Tuning *tuning, const SearchOutcome *outcome)
     printf("search      %s, %d trials in %.1f s%s; untuned, %.4g GPoints/s\n", tuning->settings.method->name,
            outcome->trials, outcome->seconds, outcome->interrupted ? " (interrupted)" : "",
            number_at(summary, "default_gpoints_per_s"));
+    if (job->problem.siblings)
+        printf("threads     OMP_NUM_THREADS=%d was fastest\n", job->problem.threads);
     printf("kernel in   %s/%s\n", job_folder(job), job->output.kernel_file);
     return true;
 }

@@ -3,7 +3,7 @@
 
 #include "dsl/ir/print.h"
 #include "dsl/suggest.h"
-#include "runtime/patus_box.h"
+#include "runtime/patus_kernel.h"
 
 #include <math.h>
 #include <string.h>
@@ -40,9 +40,7 @@ static bool read_tuning_value(Job *job, int index, const char *text)
 {
     Kernel *kernel = job->kernel;
     int extra = index - config_index(kernel, 0);
-    gint64 value = 0, most = extra == CONFIG_UNROLL     ? kernel->blocks->len - 1
-                             : extra == CONFIG_GROUPING ? GROUPINGS - 1
-                                                        : G_MAXINT;
+    gint64 value = 0, most = config_most(kernel, index);
     gint64 least = 0;
     for (const Loop *loop = kernel->nest; loop && extra < 0; loop = loop->body) {
         const Expr *tunable = expr_leaf(job->stencil->pool, OP_TUNABLE, TYPE_EXACT, index);
@@ -128,10 +126,12 @@ double job_points(const Job *job)
 static bool complete_sizes(Job *job, bool need_sizes, bool *complete)
 {
     const GPtrArray *names = job->stencil->sizes;
-    GString *missing = arena_string(job->arena);
+    GString *missing = arena_string(job->arena), *others = arena_string(job->arena);
     for (guint i = 0; i < names->len; i++) {
         const NamedValue *tuned = job->record ? record_find_value(job->record->sizes, AT(names, i)) : NULL;
         const Expr *size = expr_leaf(job->stencil->pool, OP_SIZE, TYPE_EXACT, i);
+        if (job->sized[i] && tuned && tuned->value != job->sizes[i] && job->stencil->steps != size)
+            g_string_append_printf(others, " %s=%ld", tuned->name, (long)tuned->value);
         if (!job->sized[i] && job->stencil->steps == size && job->options->steps >= 0)
             job->sizes[i] = job->options->steps;
         else if (!job->sized[i] && tuned && !need_sizes)
@@ -139,6 +139,8 @@ static bool complete_sizes(Job *job, bool need_sizes, bool *complete)
         else if (!job->sized[i])
             g_string_append_printf(missing, " %s=N", (char *)AT(names, i));
     }
+    if (others->len)
+        report_warning(job->diag, NOWHERE, "the record was tuned for%s, so it may be slow at these sizes", others->str);
     *complete = !missing->len;
     return *complete || !need_sizes || report_error(job->diag, NOWHERE, "sizes are missing; add%s", missing->str);
 }
@@ -222,6 +224,25 @@ static bool check_requirements(Job *job)
     return true;
 }
 
+/* Left to itself, a job has a thread for each core; but a search tries their siblings too, and a record says what won.
+ */
+static void choose_threads(Job *job)
+{
+    const Machine *machine = &job->machine;
+    const Record *record = job->record;
+    Problem *problem = &job->problem;
+    problem->threads =
+        job->options->threads > 0 ? (int)job->options->threads : MIN(machine->default_threads, PATUS_MAX_THREADS);
+    if (job->options->threads > 0 || g_getenv("OMP_NUM_THREADS") || job->kernel->mapping)
+        return;
+    const int most = MIN(machine->hardware_threads, PATUS_MAX_THREADS);
+    if (job->options->command == FOR_TUNE && job->kernel->parallel)
+        problem->siblings = most / problem->threads - 1;
+    if (record && record->threads > problem->threads && record->threads <= most &&
+        g_str_equal(record->machine_fingerprint, machine->fingerprint))
+        problem->threads = record->threads;
+}
+
 bool job_settle(Job *job, bool need_sizes)
 {
     const Stencil *stencil = job->stencil;
@@ -248,10 +269,12 @@ bool job_settle(Job *job, bool need_sizes)
     /* Made-up data may never converge. */
     bool endless = steps == ENDLESS_STEPS && options->command != FOR_RUN;
     problem->steps = endless || !(steps >= 0 && steps <= ENDLESS_STEPS) ? STEPS_IF_ENDLESS : (long)steps;
-    problem->threads = options->threads > 0 ? (int)options->threads : MIN(job->machine.default_threads, 1024);
+    choose_threads(job);
     job->space = problem_space(problem, job->diag);
+    int config[SPACE_MAX_PARAMETERS] = {0};
     if (job->space)
-        space_config(job->space, &job->space->start, job->kernel->config);
+        space_config(job->space, &job->space->start, config);
+    memcpy(job->kernel->config, config, sizeof job->kernel->config);
     return job->space;
 }
 
@@ -269,4 +292,16 @@ GPtrArray *harness_words(const Job *job, const char *program)
     APPEND(words, arena_printf(arena, "--threads=%d", job->problem.threads));
     APPEND(words, arena_printf(arena, "--steps=%ld", job->problem.steps));
     return words;
+}
+
+/* Fewer threads than cores are left to the system, which knows what else is running. So is a user's own choice. */
+const char *const *harness_environment(const Job *job)
+{
+    const Machine *machine = &job->machine;
+    const bool pins = *machine->places && job->problem.threads >= machine->cores &&
+                      job->problem.threads <= machine->hardware_threads && !job->kernel->mapping &&
+                      !g_getenv("OMP_PLACES") && !g_getenv("OMP_PROC_BIND");
+    const char *variables[] = {pins ? arena_printf(job->arena, "OMP_PLACES=%s", machine->places) : NULL,
+                               "OMP_PROC_BIND=close", NULL};
+    return arena_copy(job->arena, variables, sizeof variables);
 }

@@ -4,7 +4,7 @@
 #include "codegen/opt/passes.h"
 #include "codegen/skew.h"
 
-static const char *const extra_names[CONFIG_EXTRAS] = {"unroll", "grouping"};
+static const char *const extra_names[CONFIG_EXTRAS] = {"unroll", "grouping", "streaming", "prefetch", "padding"};
 
 int kernel_lanes(const Kernel *kernel)
 {
@@ -85,7 +85,7 @@ Kernel *kernel_new(Stencil *stencil, const Target *target)
 
 int config_length(const Kernel *kernel)
 {
-    return config_index(kernel, CONFIG_EXTRAS);
+    return config_index(kernel, kernel->target->dialect ? CONFIG_STREAMING : CONFIG_EXTRAS);
 }
 
 int config_index(const Kernel *kernel, int extra)
@@ -93,11 +93,27 @@ int config_index(const Kernel *kernel, int extra)
     return (int)kernel->strategy->tunables->len + extra;
 }
 
+static gboolean is_named(const void *tunable, const void *name)
+{
+    return g_str_equal(((const Tunable *)tunable)->name, name);
+}
+
+/* An extra gives way to a tunable of its name. */
 const char *config_name(const Kernel *kernel, int index)
 {
-    const GPtrArray *tunables = kernel->strategy->tunables;
-    return index < (int)tunables->len ? ((const Tunable *)AT(tunables, index))->name
-                                      : extra_names[index - tunables->len];
+    GPtrArray *tunables = kernel->strategy->tunables;
+    if (index < (int)tunables->len)
+        return ((const Tunable *)AT(tunables, index))->name;
+    const char *name = extra_names[index - tunables->len];
+    while (g_ptr_array_find_with_equal_func(tunables, name, is_named, NULL))
+        name = arena_printf(kernel->stencil->pool->arena, "%s_", name);
+    return name;
+}
+
+int config_most(const Kernel *kernel, int index)
+{
+    const int most[CONFIG_EXTRAS] = {(int)kernel->blocks->len - 1, GROUPINGS - 1, 1, 1 << 20, 63};
+    return index < config_index(kernel, 0) ? G_MAXINT : most[index - config_index(kernel, 0)];
 }
 
 Values config_values(const Kernel *kernel, const long *sizes, const int *config, long *tunables)

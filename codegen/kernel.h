@@ -21,8 +21,16 @@ typedef struct {
 
 typedef enum { GROUPING_WRITTEN, GROUPING_FUSED, GROUPING_SPLIT, GROUPINGS } Grouping;
 
-/* A kernel's config is an array: the strategy's tunables, then these. */
-enum { CONFIG_UNROLL, CONFIG_GROUPING, CONFIG_EXTRAS, MAX_CONFIG = MAX_TUNABLES + CONFIG_EXTRAS };
+/* A kernel's config is an array: the strategy's tunables, then these. A GPU has only the first two. */
+enum {
+    CONFIG_UNROLL,
+    CONFIG_GROUPING,
+    CONFIG_STREAMING,
+    CONFIG_PREFETCH,
+    CONFIG_PADDING,
+    CONFIG_EXTRAS,
+    MAX_CONFIG = MAX_TUNABLES + CONFIG_EXTRAS
+};
 
 typedef struct Mapping Mapping;
 
@@ -51,8 +59,10 @@ bool kernel_set_strategy(Kernel *kernel, const Strategy *strategy, bool weaken, 
 /* The number of values in a config, and the name of each. */
 int config_length(const Kernel *kernel);
 const char *config_name(const Kernel *kernel, int index);
-/* Where CONFIG_UNROLL or CONFIG_GROUPING is in a config. */
+/* Where CONFIG_UNROLL or another extra is in a config. */
 int config_index(const Kernel *kernel, int extra);
+/* The greatest value that a config may have at an index. */
+int config_most(const Kernel *kernel, int index);
 
 /* What a strategy's expressions are evaluated with. `tunables` is room for MAX_CONFIG values. */
 Values config_values(const Kernel *kernel, const long *sizes, const int *config, long *tunables);

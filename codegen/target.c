@@ -22,7 +22,7 @@ CHECK(has_avx512, HAS("avx512f") && HAS("avx512dq"))
 
 #define PLAIN_C ".c", "CC", "cc", "CFLAGS", "-O2", "-fopenmp", "-fPIC"
 
-static const Dialect c_dialect = {"C", PLAIN_C, "-lm", "", ""};
+static const Dialect c_dialect = {"C", PLAIN_C, "-lm", "-DPATUS_TRIALS", ""};
 const Dialect opencl_dialect = {
     "OpenCL", PLAIN_C, "-lOpenCL -lm", "", "", 32 << 10, 256, (const char *const[]){"j0", "j1", "y0", "y1", NULL}};
 const Dialect cuda_dialect = {"CUDA",

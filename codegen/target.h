@@ -9,7 +9,7 @@ typedef struct {
     const char *name, *extension;
     const char *variable, *compiler; /* CC and its default, or the like */
     const char *flags_variable, *flags, *openmp, *pic, *libraries;
-    const char *variant_flags, *variant_libraries; /* to compile time tiles of any shape at run time */
+    const char *variant_flags, *variant_libraries; /* for a harness that tries any config */
     int shared_bytes, threads;                     /* what a block may have on any device */
     const char *const *missing_functions;
 } Dialect;

@@ -13,6 +13,7 @@ typedef struct {
     double step;
     bool reporting; /* this step's results are wanted */
     patus_total *totals;
+    int streaming, prefetch;
 } patus_sweep;
 
 /* Computes a box that is a whole number of register blocks along y and z. `piece` is the box of the whole piece. */
@@ -62,8 +63,13 @@ typedef struct {
     size_t offset;
 } patus_param;
 
-/* A kernel's config is these ints, followed by the strategy's parameters. */
+/* A kernel's config is these ints, followed by the strategy's parameters and, on a CPU, the options. */
 enum { PATUS_THREADS, PATUS_UNROLL, PATUS_GROUPING, PATUS_TUNABLES };
+typedef enum {
+    PATUS_STREAMING, /* 1 to store past the caches */
+    PATUS_PREFETCH,  /* bytes ahead along a row; 0 for none */
+    PATUS_PADDING,   /* cache lines that are added between one allocated buffer and the next */
+} patus_option;
 enum { PATUS_GROUPINGS = 3, PATUS_MAX_THREADS = 1024 };
 
 typedef enum {
@@ -78,7 +84,7 @@ typedef struct patus_tile patus_tile;
 typedef struct patus_gpu_code patus_gpu_code;
 
 typedef struct {
-    int axes, size_count, grid_count, field_count, param_count, result_count, config_count, block_count;
+    int axes, size_count, grid_count, field_count, param_count, result_count, config_count, tunable_count, block_count;
     size_t memory_offset;
     const patus_grid *grids;
     const patus_field *fields;

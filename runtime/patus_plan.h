@@ -30,6 +30,12 @@ typedef struct {
     struct patus_program *program; /* on a GPU */
 } patus_plan;
 
+static inline int patus_option_of(const patus_plan *plan, patus_option option)
+{
+    const int place = PATUS_TUNABLES + plan->kernel->tunable_count + (int)option;
+    return place < plan->kernel->config_count ? plan->config[place] : 0;
+}
+
 static inline bool patus_in_range(const patus_box *box)
 {
     bool fits = patus_volume(box) <= PATUS_LARGEST;
@@ -49,7 +55,8 @@ static inline patus_status patus_plan_init(patus_plan *plan, const patus_kernel 
     memcpy(plan->config, config ? config : kernel->config, (size_t)kernel->config_count * sizeof(int));
     const int limits[] = {PATUS_MAX_THREADS + 1, kernel->block_count, PATUS_GROUPINGS};
     for (int i = 0; i < kernel->config_count; i++)
-        if (i < PATUS_TUNABLES && (plan->config[i] < 0 || plan->config[i] >= limits[i]))
+        if (i < PATUS_TUNABLES ? plan->config[i] < 0 || plan->config[i] >= limits[i]
+                               : i >= PATUS_TUNABLES + kernel->tunable_count && plan->config[i] < 0)
             return PATUS_BAD_CONFIG;
     for (int i = 0; i < kernel->size_count; i++)
         plan->sizes[i] = (double)*PATUS_MEMBER(const long, sizes, i * sizeof(long));
@@ -119,22 +126,24 @@ static inline long patus_lead(const patus_plan *plan, const patus_field *field, 
     return -halo * plan->kernel->grids[field->grid].element_bytes & (alignment - 1);
 }
 
-/* Points every level into `memory`, if that is not NULL, and returns how many bytes they take. Each buffer has free
- * bytes on both sides, starts at its own place in a page, and has the domain's first cell at the start of a line. */
+/* Points every level into `memory`, if that is not NULL, and returns how many bytes they take under any padding. Each
+ * buffer has free bytes on both sides, starts at its own place in a page, and has the domain's first cell at the start
+ * of a line. */
 static inline size_t patus_place_buffers(const patus_plan *plan, void *grids, char *memory)
 {
-    enum { PAGE = 4096, STAGGER = 21 * PATUS_LINE, GUARD = 4 * PATUS_LINE };
+    enum { PAGE = 4096, STAGGER = 21, GUARD = 4 * PATUS_LINE };
     const patus_kernel *kernel = plan->kernel;
+    const long stagger = (STAGGER + (long)patus_option_of(plan, PATUS_PADDING)) * PATUS_LINE;
     long used = 0;
     for (const patus_field *field = kernel->fields; field < kernel->fields + kernel->field_count; field++) {
         const patus_grid *grid = &kernel->grids[field->grid];
         const patus_layout *layout = patus_layout_of(kernel, grids, field->grid);
 
         for (int level = 0; level < field->levels; level++) {
-            used = patus_round_up(used, PAGE) + GUARD + (field->first_buffer + level) * STAGGER % PAGE;
-            used += patus_lead(plan, field, PATUS_LINE);
-            patus_levels_of(grids, field)[level] = memory ? memory + used : NULL;
-            used += patus_span(layout) * grid->element_bytes + GUARD;
+            const long start =
+                used + GUARD + (field->first_buffer + level) * stagger % PAGE + patus_lead(plan, field, PATUS_LINE);
+            patus_levels_of(grids, field)[level] = memory ? memory + start : NULL;
+            used += patus_round_up(patus_span(layout) * grid->element_bytes + 2L * GUARD, PAGE) + PAGE;
         }
         patus_mark_newest(grids, field);
     }

@@ -74,6 +74,18 @@ def test_rows_of_every_length_and_domains_smaller_than_the_halo(arch, tmp_path):
         assert validates(4, nx=nx, ny=ny, nz=nz, unroll=unroll, depth=3)
 
 
+@pytest.mark.parametrize("arch", ["sse", "avx2", "avx512"])
+def test_streaming_stores_are_fenced_and_change_no_bit(arch, tmp_path):
+    env = support.arch_environment(arch)
+    validates = build_bench(
+        tmp_path, STAGES, f"--arch={arch}", "--unroll=1,2:2", "streaming=1", "prefetch=256", env=env
+    )
+    for nx, unroll, depth in itertools.product((70, 131, 256), range(2), (1, 3)):
+        assert validates(9, 3, nx=nx, ny=33, unroll=unroll, depth=depth, cb_y=4, padding=nx % 64)
+    code = support.execute("cc", "-O1", "-S", "-o", "-", "kernel.c", cwd=tmp_path / "out").stdout
+    assert "movntpd" in code and "sfence" in code
+
+
 @pytest.mark.parametrize("size", [1, 2, 3])
 def test_tiny_domain_has_right_values(size, tmp_path):
     Problem(STAR, {"nx": size, "ny": size, "nz": size}).with_noise().check(tmp_path, "--threads=4")

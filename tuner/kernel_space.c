@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-G_STATIC_ASSERT((int)MAX_CONFIG <= (int)SPACE_MAX_PARAMETERS);
+G_STATIC_ASSERT((int)MAX_CONFIG < (int)SPACE_MAX_PARAMETERS);
 
 long *typical_sizes(const Stencil *stencil)
 {
@@ -140,11 +140,28 @@ static void list_tunable(const Rules *rules, const Space *space, int index, GArr
         drop_excess(problem, index, list);
 }
 
-static void list_choices(const Kernel *kernel, int index, GArray *list)
+int config_threads(const Problem *problem, const int *config)
 {
-    bool unroll = index == config_index(kernel, CONFIG_UNROLL);
-    for (int i = 0; i < (unroll ? (int)kernel->blocks->len : GROUPINGS); i++)
-        if (unroll || i == GROUPING_WRITTEN || kernel->forms[i] != kernel->forms[GROUPING_WRITTEN])
+    return problem->threads * (1 + (problem->siblings ? config[config_length(problem->kernel)] : 0));
+}
+
+/* The options for memory are offered only where the grids do not fit the cores' own caches. */
+static void list_choices(const Problem *problem, int extra, GArray *list)
+{
+    static const int prefetches[] = {0, 256, 512, 1024, 2048}, paddings[] = {0, 11, 44};
+    const Kernel *kernel = problem->kernel;
+    double bytes = bytes_per_point(kernel->stencil, kernel->forms[GROUPING_WRITTEN], true) / problem->threads;
+    for (int axis = 0; axis < kernel->stencil->axes; axis++)
+        bytes *= problem_length(problem, axis);
+    const bool large = bytes > (double)problem->machine->l2.bytes;
+    if (extra >= CONFIG_PREFETCH)
+        g_array_append_vals(list, extra == CONFIG_PREFETCH ? prefetches : paddings,
+                            !large                     ? 1
+                            : extra == CONFIG_PREFETCH ? G_N_ELEMENTS(prefetches)
+                                                       : G_N_ELEMENTS(paddings));
+    for (int i = 0; extra < CONFIG_PREFETCH && i <= config_most(kernel, config_index(kernel, extra)); i++)
+        if (i == 0 || extra == CONFIG_UNROLL ||
+            (extra == CONFIG_STREAMING ? large : kernel->forms[i] != kernel->forms[GROUPING_WRITTEN]))
             g_array_append_val(list, i);
 }
 
@@ -163,10 +180,13 @@ Space *problem_space(const Problem *problem, Diagnostics *diag)
         else if (tunable)
             list_tunable(rules, space, i, list);
         else
-            list_choices(kernel, i, list);
+            list_choices(problem, i - config_index(kernel, 0), list);
         const int *values = &g_array_index(list, int, 0);
         space_add(space, config_name(kernel, i), values, list->len, values[tunable ? list->len / 2 : 0]);
     }
+    static const int siblings[] = {0, 1, 3, 7};
+    if (problem->siblings)
+        space_add(space, "siblings", siblings, MIN((int)g_bit_storage(problem->siblings + 1), 4), 0);
     if (!choose_start(space, problem)) {
         report_error(diag, (Location){strategy->text.source, strategy->text.start, strategy->text.start + 8},
                      "no values of this strategy's parameters meet its 'require' constraints%s",

@@ -19,12 +19,15 @@ typedef struct {
     long steps;
     int threads;
     bool pinned[MAX_CONFIG]; /* these keep their values from the kernel's config */
+    int siblings;            /* further hardware threads of each core that a search may put to use */
     Gpu gpu;
 } Problem;
 
 /* The space of a problem, which must outlive it. It starts at the cache model's choice. Returns NULL after reporting
  * that the strategy's constraints leave nothing. */
 Space *problem_space(const Problem *problem, Diagnostics *diag);
+/* The threads of a point of the space, whose last parameter is `siblings` if the problem has any. */
+int config_threads(const Problem *problem, const int *config);
 /* The points of the domain along an axis; at least 1. */
 double problem_length(const Problem *problem, int axis);
 /* Sizes that stand for a large run, for when the real ones are not known. */

@@ -5,7 +5,8 @@
 
 #include <math.h>
 
-static const double SECONDS_FOR_A_FINALIST = 1;
+static const double SECONDS_FOR_A_FINALIST = 0.3;
+static const double HOPELESS = 1.5; /* times the best cost */
 
 /* Doubling, so that few different references are needed. */
 long steps_to_validate(const Problem *problem, const int *config)
@@ -18,24 +19,31 @@ long steps_to_validate(const Problem *problem, const int *config)
     return MIN(steps, problem->steps);
 }
 
-/* Returns what follows "ok" in the reply. */
-static char *request(const KernelTrials *trials, const char *verb, long number, const int *const *configs, int count,
-                     double time_limit, GError **error)
+/* Returns the answer in the reply. `rest` ends the request. */
+static char *request(KernelTrials *trials, const char *verb, long number, const int *const *configs, int count,
+                     const char *rest, double time_limit, GError **error)
 {
     g_autoptr(GString) text = g_string_new(verb);
     g_string_append_printf(text, " %ld", number);
     for (int k = 0; k < count; k++)
         for (int i = 0; i < config_length(trials->problem->kernel); i++)
             g_string_append_printf(text, " %d", configs[k][i]);
+    g_string_append_printf(text, " %d %s", count ? config_threads(trials->problem, configs[0]) : 0, rest);
     g_autofree char *reply = child_server_request(trials->server, text->str, time_limit, error);
-    if (reply && !g_str_has_prefix(reply, "ok"))
-        g_set_error(error, CHILD_ERROR, CHILD_ERROR_FAILED, "%s %s", *verb == 'c' ? "validation" : "the run", reply);
-    return reply && g_str_has_prefix(reply, "ok") ? g_strdup(reply + 2) : NULL;
+    if (!reply || !g_str_has_prefix(reply, "ok")) {
+        if (reply)
+            g_set_error(error, CHILD_ERROR, CHILD_ERROR_FAILED, "%s %s", *verb == 'c' ? "validation" : "the run",
+                        reply);
+        return NULL;
+    }
+    char *answer;
+    trials->kernel_seconds += g_ascii_strtod(reply + 2, &answer);
+    return g_strdup(answer);
 }
 
-bool ask_device(const KernelTrials *trials, Gpu *gpu, double time_limit, GError **error)
+bool ask_device(KernelTrials *trials, Gpu *gpu, double time_limit, GError **error)
 {
-    g_autofree char *reply = request(trials, "device", 0, NULL, 0, time_limit, error);
+    g_autofree char *reply = request(trials, "device", 0, NULL, 0, "", time_limit, error);
     char *rest = reply;
     for (int i = 0; reply && i < 3; i++)
         *(long *[]){&gpu->shared_bytes, &gpu->threads, &gpu->multiprocessors}[i] = strtol(rest, &rest, 10);
@@ -46,13 +54,15 @@ bool ask_device(const KernelTrials *trials, Gpu *gpu, double time_limit, GError 
 
 static void prepare(const int *const *configs, int count, double time_limit, void *data)
 {
-    g_free(request(data, "prepare", count, configs, count, time_limit, NULL));
+    g_free(request(data, "prepare", count, configs, count, "", time_limit, NULL));
 }
 
-static bool time_steps(KernelTrials *trials, const int *config, long steps, double time_limit, double *cost,
-                       GError **error)
+static bool time_steps(KernelTrials *trials, const int *config, long steps, double best, double time_limit,
+                       double *cost, GError **error)
 {
-    g_autofree char *reply = request(trials, "time", steps, &config, 1, time_limit, error);
+    char hopeless[G_ASCII_DTOSTR_BUF_SIZE];
+    g_ascii_dtostr(hopeless, sizeof hopeless, isfinite(best) ? HOPELESS * best * (double)steps : 0);
+    g_autofree char *reply = request(trials, "time", steps, &config, 1, hopeless, time_limit, error);
     if (!reply)
         return false;
     char *rest;
@@ -64,15 +74,14 @@ static bool time_steps(KernelTrials *trials, const int *config, long steps, doub
 
 /* One pass stands for the run. It has the run's mean depth, so that a depth which leaves a short last pass pays for it.
  */
-static bool measure(const int *config, double time_limit, G_GNUC_UNUSED double best, double *cost, void *data,
-                    GError **error)
+static bool measure(const int *config, double time_limit, double best, double *cost, void *data, GError **error)
 {
     KernelTrials *trials = data;
     long steps = trials->problem->steps, depth = config_depth(trials->problem, config);
     long mean = lround((double)steps / ceil((double)steps / (double)depth));
     /* On a GPU, levels may go to spare buffers in one pass and come back in the next. */
     long passes = trials->problem->kernel->mapping ? 2 : 1;
-    return time_steps(trials, config, MIN(steps, depth >= 3 ? passes * mean : 4), time_limit, cost, error);
+    return time_steps(trials, config, MIN(steps, depth >= 3 ? passes * mean : 4), best, time_limit, cost, error);
 }
 
 static bool measure_final(const int *config, double time_limit, double *cost, void *data, GError **error)
@@ -81,15 +90,15 @@ static bool measure_final(const int *config, double time_limit, double *cost, vo
     long depth = config_depth(trials->problem, config);
     double passes =
         trials->seconds_per_step ? ceil(SECONDS_FOR_A_FINALIST / trials->seconds_per_step / (double)depth) : 1;
-    return time_steps(trials, config, (long)MIN((double)trials->problem->steps, passes * (double)depth), time_limit,
-                      cost, error);
+    return time_steps(trials, config, (long)MIN((double)trials->problem->steps, passes * (double)depth), INFINITY,
+                      time_limit, cost, error);
 }
 
 static bool validate(const int *config, double time_limit, void *data, GError **error)
 {
-    const KernelTrials *trials = data;
+    KernelTrials *trials = data;
     g_autofree char *reply =
-        request(trials, "check", steps_to_validate(trials->problem, config), &config, 1, time_limit, error);
+        request(trials, "check", steps_to_validate(trials->problem, config), &config, 1, "", time_limit, error);
     return reply;
 }
 

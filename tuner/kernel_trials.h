@@ -9,6 +9,7 @@ typedef struct {
     const Problem *problem;
     ChildServer *server;
     double seconds_per_step; /* of the fastest trial so far, or 0 */
+    double kernel_seconds;   /* spent in running kernels so far */
 } KernelTrials;
 
 /* The search's callbacks, but for `progress`. Their data starts with a KernelTrials; a cost is seconds for each step.
@@ -17,4 +18,4 @@ SearchCallbacks kernel_callbacks(KernelTrials *trials);
 /* The steps that validating a config covers: a whole time tile, and the start of the next. */
 long steps_to_validate(const Problem *problem, const int *config);
 /* Asks the harness what its GPU has. */
-bool ask_device(const KernelTrials *trials, Gpu *gpu, double time_limit, GError **error);
+bool ask_device(KernelTrials *trials, Gpu *gpu, double time_limit, GError **error);

@@ -75,6 +75,20 @@ static Cache read_cache(hwloc_topology_t topology, hwloc_obj_type_t type)
     return cache ? (Cache){(int64_t)cache->attr->cache.size, cores_within(topology, cache)} : (Cache){0, 1};
 }
 
+static void list_places(Machine *machine, hwloc_topology_t topology)
+{
+    g_autoptr(GString) places = g_string_new(NULL);
+    for (int sibling = 0, listed = 0; listed < machine->hardware_threads && sibling < machine->hardware_threads;
+         sibling++)
+        for (int core = 0; core < machine->cores; core++) {
+            hwloc_obj_t unit = hwloc_get_obj_below_by_type(topology, HWLOC_OBJ_CORE, core, HWLOC_OBJ_PU, sibling);
+            if (unit)
+                g_string_append_printf(places, "%s{%u}", listed++ ? "," : "", unit->os_index);
+        }
+    if (hwloc_topology_is_thissystem(topology) && places->len < sizeof machine->places)
+        g_strlcpy(machine->places, places->str, sizeof machine->places);
+}
+
 static void read_topology(Machine *machine, hwloc_topology_t topology)
 {
     hwloc_obj_t root = hwloc_get_root_obj(topology), package = hwloc_get_obj_by_type(topology, HWLOC_OBJ_PACKAGE, 0);
@@ -88,6 +102,7 @@ static void read_topology(Machine *machine, hwloc_topology_t topology)
     machine->l2 = read_cache(topology, HWLOC_OBJ_L2CACHE);
     machine->l3 = read_cache(topology, HWLOC_OBJ_L3CACHE);
     machine->memory_bytes = (int64_t)root->total_memory;
+    list_places(machine, topology);
 }
 
 /* A system that reports other caches but no L3 has none. */
@@ -106,6 +121,8 @@ static void fill_gaps(Machine *machine)
 /* A fraction of a CPU is dropped: a throttled thread would hold up all that wait for it. */
 static void apply_limits(Machine *machine, CgroupLimits limits)
 {
+    if (limits.cpus < machine->cores) /* other jobs may have the same cores, and would pick the same ones */
+        machine->places[0] = 0;
     int *counts[] = {&machine->cores, &machine->hardware_threads, &machine->l1.cores, &machine->l2.cores,
                      &machine->l3.cores};
     for (size_t i = 0; i < G_N_ELEMENTS(counts); i++)

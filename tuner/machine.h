@@ -17,6 +17,8 @@ typedef struct {
     Cache l1, l2, l3;     /* data caches; typical sizes where the system reports none */
     int64_t memory_bytes; /* within the cgroup limit */
     char fingerprint[17]; /* of the processor's name and cache sizes, so it does not depend on the job's share */
+    char places[8192]; /* OMP_PLACES: a hardware thread of each core, then their siblings; empty unless the job has all
+                          of them to itself */
 } Machine;
 
 /* Describes this machine, or the one in HWLOC_SYNTHETIC. Call it before starting threads. */

@@ -254,14 +254,64 @@ static int compare_offsets(const void *a, const void *b)
     return first->cell.offset[0] - second->cell.offset[0];
 }
 
+static bool in_buffer(const Expr *load, const Cell *cell)
+{
+    return load->op == OP_LOAD && load->cell.field == cell->field && load->cell.level == cell->level;
+}
+
+/* A buffer that is also read is in the cache already. */
+static bool can_stream(const Body *body, const Effect *effect, const GPtrArray *nodes)
+{
+    bool can = body->tunable && effect->cell;
+    EACH (const Expr, node, nodes)
+        can = can && !in_buffer(node, &effect->cell->cell);
+    return can;
+}
+
+static void emit_streaming_test(Body *body)
+{
+    g_autoptr(GPtrArray) nodes = effect_nodes(body->effects);
+    GString *test = arena_string(body->emitter->arena);
+    body->streamed = arena_map(body->emitter->arena);
+    EACH (const Effect, effect, body->effects)
+        if (can_stream(body, effect, nodes) && g_hash_table_add(body->streamed, (void *)effect))
+            g_string_append_printf(test, " && PATUS_IS_ALIGNED(%s)", vector_address(body, effect->cell, 0));
+    if (test->len)
+        line(body->out, "const bool streams = streaming%s;", test->str);
+}
+
+/* The rows of each buffer that the block is the first to reach, as it moves along the slowest axis. */
+static void emit_prefetches(Body *body)
+{
+    const int slowest = body->emitter->stencil->axes - 1;
+    g_autoptr(GPtrArray) nodes = effect_nodes(body->effects);
+    g_autoptr(GHashTable) rows = g_hash_table_new(NULL, NULL);
+    g_autofree Reach *reaches = g_new0(Reach, body->emitter->stencil->buffer_count);
+    int planes = 1;
+    EACH (const Effect, effect, body->effects)
+        planes = effect->cell ? MAX(planes, effect->cell->cell.offset[slowest] + 1) : planes;
+    EACH (const Expr, node, nodes)
+        if (node->op == OP_LOAD)
+            reach_include(&reaches[buffer_of(body->emitter->stencil, &node->cell)], &node->cell);
+    line(body->out, "if (prefetch) {");
+    EACH (const Expr, node, nodes)
+        if (node->op == OP_LOAD && node->rate == RATE_POINT &&
+            node->cell.offset[slowest] + planes >
+                reaches[buffer_of(body->emitter->stencil, &node->cell)].high[slowest] &&
+            g_hash_table_add(rows, (void *)load_at(body, node, 0)))
+            line(body->out, "PATUS_PREFETCH_AFTER(%s, prefetch);", vector_address(body, node, 0));
+    line(body->out, "}");
+}
+
 void body_emit_prologue(Body *body)
 {
+    emit_streaming_test(body);
     g_ptr_array_sort(body->carried, compare_offsets);
     EACH (const Expr, load, body->carried)
         define(body, load, "");
 }
 
-static void emit_effect(Body *body, const Effect *effect)
+static void emit_effect(Body *body, const Effect *effect, bool streams)
 {
     const Argument *result = effect->cell ? NULL : AT(body->emitter->stencil->results, effect->result);
     for (int half = 0; half < halves_of(body, effect->value); half++) {
@@ -273,16 +323,33 @@ static void emit_effect(Body *body, const Effect *effect)
             line(body->out, "%s_store_first(%s, %s, %s);", type, vector_address(body, effect->cell, half), value,
                  lane_count(body, half));
         else
-            line(body->out, "%s_store(%s, %s);", type, vector_address(body, effect->cell, half), value);
+            line(body->out, "%s_%s(%s, %s);", type,
+                 streams && g_hash_table_contains(body->streamed, effect) ? "stream" : "store",
+                 vector_address(body, effect->cell, half), value);
     }
+}
+
+static void emit_effects(Body *body, bool streams)
+{
+    EACH (const Effect, effect, body->effects)
+        emit_effect(body, effect, streams);
 }
 
 void body_emit(Body *body)
 {
+    const bool may_stream = body->streamed && g_hash_table_size(body->streamed);
+    if (body->tunable)
+        emit_prefetches(body);
     EACH (const Effect, effect, body->effects)
         emit_value(body, effect->value);
-    EACH (const Effect, effect, body->effects)
-        emit_effect(body, effect);
+    if (may_stream) {
+        line(body->out, "if (__builtin_expect(streams, 0)) {");
+        emit_effects(body, true);
+        line(body->out, "} else {");
+    }
+    emit_effects(body, false);
+    if (may_stream)
+        line(body->out, "}");
     for (guint i = 0; body->carried && i < body->carried->len; i++) {
         const Expr *load = AT(body->carried, i), *next = load_at(body, load, load->cell.offset[0] + body->step);
         line(body->out, "%s = %s;", operand(body, load, 0), operand(body, next, 0));

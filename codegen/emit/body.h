@@ -11,10 +11,12 @@ typedef struct {
     Type lane_type; /* if it is float, each double takes two vectors */
     int step;       /* points from one pass through the body to the next */
     bool masked;    /* only the first `n` points exist */
+    bool tunable;   /* it heeds the variables `streaming` and `prefetch` */
 
     GHashTable *names;
-    GHashTable *shifted; /* loads that are made from two aligned vectors */
-    GPtrArray *carried;  /* aligned vectors that the pass before has loaded, as loads */
+    GHashTable *streamed; /* effects that may store past the caches */
+    GHashTable *shifted;  /* loads that are made from two aligned vectors */
+    GPtrArray *carried;   /* aligned vectors that the pass before has loaded, as loads */
     int count;
 } Body;
 

@@ -86,7 +86,8 @@ const char *pitch_macro(const Stencil *stencil, const Argument *grid, int axis)
 
 const char *runtime_config_name(const Kernel *kernel, int index)
 {
-    return config_name(kernel, index < CONFIG_EXTRAS ? config_index(kernel, index) : index - CONFIG_EXTRAS);
+    const int options = config_index(kernel, CONFIG_STREAMING);
+    return config_name(kernel, index >= options ? index : (index + options - CONFIG_STREAMING) % options);
 }
 
 const char *element_subscripts(Arena *arena, const Shape *shape, int element)

@@ -17,6 +17,7 @@ typedef struct {
     guint written;
     GPtrArray *grids;
     Scalars scalars;
+    bool tunable; /* it is worth streaming stores and prefetching */
 } Rows;
 
 static gboolean same_buffer(const void *a, const void *b)
@@ -165,12 +166,17 @@ static void emit_row(Rows *rows)
     Type type = lane_type_of(rows->piece->effects);
     int lanes = lanes_of(emitter, type);
     const Block column = {{1, rows->block->size[1], rows->block->size[2]}};
-    Body full = {emitter,        out,
-                 &rows->scalars, rows->effects,
-                 type,           lanes * rows->block->size[0],
-                 false,          arena_map(emitter->arena)};
-    Body edge = {emitter, out,   &rows->scalars, block_effects(emitter->stencil, rows->piece, &column, lanes),
-                 type,    lanes, true,           arena_map(emitter->arena)};
+    Body full = {emitter, out,           &rows->scalars,           rows->effects, type, lanes * rows->block->size[0],
+                 false,   rows->tunable, arena_map(emitter->arena)};
+    Body edge = {emitter,
+                 out,
+                 &rows->scalars,
+                 block_effects(emitter->stencil, rows->piece, &column, lanes),
+                 type,
+                 lanes,
+                 true,
+                 false,
+                 arena_map(emitter->arena)};
     bool narrow = region_is_flat(&rows->piece->region, 0);
     if (!narrow)
         emit_body_bounds(rows, &full, body_plan_shifts(&full));
@@ -222,11 +228,13 @@ static void emit_loops(Rows *rows)
     for (int axis = 1; axis < axes; axis++)
         line(out, "}");
     emit_totals(rows, false);
-    line(out, "(void)piece;");
+    if (rows->tunable)
+        line(out, "if (streaming)\n        patus_fence();");
+    line(out, "(void)piece%s;", rows->tunable ? ", (void)prefetch" : "");
 }
 
 /* With constant pitches, every tap is one pointer plus a constant. So the loops are compiled a second time for the
- * pitches in tuned_params.h, if `specialised` holds. */
+ * pitches and options in tuned_params.h, if `specialised` holds. */
 static void emit_code(Emitter *emitter, Writer *out, const Piece *piece, const Block *block, const char *name,
                       const char *specialised)
 {
@@ -238,6 +246,7 @@ static void emit_code(Emitter *emitter, Writer *out, const Piece *piece, const B
                  block_effects(emitter->stencil, piece, block, lanes_of(emitter, lane_type_of(piece->effects))),
                  .scalars = scalars_new(emitter, out)};
     rows.scalars.leaf = scalar_load;
+    rows.tunable = specialised;
     find_buffers(&rows);
     GString *parameters = arena_string(arena), *given = arena_string(arena), *tuned = arena_string(arena),
             *test = arena_string(arena);
@@ -250,6 +259,15 @@ static void emit_code(Emitter *emitter, Writer *out, const Piece *piece, const B
             g_string_append_printf(test, " && PATUS_TUNED_FOR(%s, %s)", pitch_macro(emitter->stencil, grid, axis),
                                    pitch);
         }
+    for (int extra = CONFIG_STREAMING; specialised && extra <= CONFIG_PREFETCH; extra++) {
+        const char *option = extra == CONFIG_STREAMING ? "streaming" : "prefetch";
+        const char *macro =
+            tuned_macro(emitter->stencil, config_name(emitter->kernel, config_index(emitter->kernel, extra)));
+        g_string_append_printf(parameters, ", const int %s", option);
+        g_string_append_printf(given, ", sweep->%s", option);
+        g_string_append_printf(tuned, ", PATUS_TUNED_OR(%s, sweep->%s)", macro, option);
+        g_string_append_printf(test, " && PATUS_TUNED_FOR(%s + 1, sweep->%s + 1L)", macro, option);
+    }
     line(out, "PATUS_INLINE void %s_loops(" CODE_PARAMETERS "%s)", name, parameters->str);
     line(out, "{");
     emit_loops(&rows);
@@ -257,12 +275,12 @@ static void emit_code(Emitter *emitter, Writer *out, const Piece *piece, const B
     blank_line(out);
     line(out, "static void %s(" CODE_PARAMETERS ")", name);
     line(out, "{");
-    if (specialised && test->len) {
+    if (specialised) {
         line(out, "if (%s%s)", specialised, test->str);
         line(out, "    %s_loops(sweep, box, piece%s);", name, tuned->str);
         line(out, "else");
     }
-    line(out, "%s%s_loops(sweep, box, piece%s);", specialised && test->len ? "    " : "", name, given->str);
+    line(out, "%s%s_loops(sweep, box, piece%s);", specialised ? "    " : "", name, given->str);
     line(out, "}");
     blank_line(out);
 }

@@ -193,8 +193,8 @@ void emit_kernel_table(Emitter *emitter, Writer *out)
     line(out, "%s const patus_kernel @this = {", kernel->mapping ? "PATUS_TABLE" : "static");
     line(out, ".axes = %d, .size_count = %u, .grid_count = %u, .field_count = %u, .param_count = %d,", stencil->axes,
          stencil->sizes->len, stencil->grids->len, stencil->fields->len, stencil->param_count);
-    line(out, ".result_count = %u, .config_count = %d, .block_count = %u,", stencil->results->len,
-         config_length(kernel) + 1, kernel->blocks->len);
+    line(out, ".result_count = %u, .config_count = %d, .tunable_count = %d, .block_count = %u,", stencil->results->len,
+         config_length(kernel) + 1, config_index(kernel, 0), kernel->blocks->len);
     emit_offsets(emitter, out);
     if (reducers->len)
         line(out, ".reducers = (const patus_reducer[]){%s},", reducers->str);

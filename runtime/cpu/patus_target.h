@@ -45,6 +45,13 @@
 #define PATUS_TUNED_FOR(tuned, actual) ((tuned) != 0 && (tuned) == (actual))
 #endif
 
+/* An option's value in specialised code. The tuner's harness tries all of them there. */
+#ifdef PATUS_TRIALS
+#define PATUS_TUNED_OR(tuned, actual) (actual)
+#else
+#define PATUS_TUNED_OR(tuned, actual) (tuned)
+#endif
+
 #if PATUS_ISA == PATUS_GENERIC
 #define PATUS_BEGIN_VECTOR_CODE(features)
 #define PATUS_END_VECTOR_CODE

@@ -152,6 +152,26 @@ PATUS_PLAIN(patus_f, float, ps, f)
 PATUS_PLAIN(patus_d, double, pd, )
 #endif
 
+/* `stream` stores an aligned vector past the caches. Other threads see it only after `patus_fence`. */
+#if PATUS_ISA == PATUS_GENERIC
+#define patus_f_stream patus_f_store
+#define patus_d_stream patus_d_store
+#define patus_fence() (void)0
+#else
+#if PATUS_ISA == PATUS_AVX512
+#define PATUS_STREAM(p) _mm512_stream_##p
+#elif PATUS_ISA >= PATUS_AVX
+#define PATUS_STREAM(p) _mm256_stream_##p
+#else
+#define PATUS_STREAM(p) _mm_stream_##p
+#endif
+#define patus_f_stream PATUS_STREAM(ps)
+#define patus_d_stream PATUS_STREAM(pd)
+#define patus_fence _mm_sfence
+#endif
+#define PATUS_IS_ALIGNED(address) ((uintptr_t)(address) % PATUS_VECTOR_BYTES == 0)
+#define PATUS_PREFETCH_AFTER(address, bytes) __builtin_prefetch((const char *)(address) + (bytes))
+
 #define PATUS_DERIVED(V)                                                                            \
     PATUS_INLINE V V##_copysign(V a, V b)                                                           \
     {                                                                                               \

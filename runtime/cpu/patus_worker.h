@@ -102,9 +102,14 @@ static inline void patus_enter_step(patus_worker *worker, long step)
                              (rotates ? patus_ring_place(field, worker->in_place[i], step - 1 + level) : level)];
     }
     worker->step = step;
-    worker->sweep = (patus_sweep){worker->buffers,         worker->call.layouts,
-                                  worker->call.invariants, (double)(worker->steps_before + step),
-                                  step == worker->steps,   worker->totals};
+    worker->sweep = (patus_sweep){worker->buffers,
+                                  worker->call.layouts,
+                                  worker->call.invariants,
+                                  (double)(worker->steps_before + step),
+                                  step == worker->steps,
+                                  worker->totals,
+                                  patus_option_of(worker->call.plan, PATUS_STREAMING),
+                                  patus_option_of(worker->call.plan, PATUS_PREFETCH)};
 }
 
 /* Whole register blocks first, then the rows that are left over along z and along y. */

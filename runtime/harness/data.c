@@ -121,6 +121,27 @@ static void fill_level(const harness_bench *bench, int field, int level, filling
     }
 }
 
+void harness_drop_guards(const harness_bench *bench)
+{
+    for (int field = 0; field < harness.kernel->field_count; field++) {
+        const patus_box *extents = &bench->boxes[1 + harness.kernel->fields[field].grid];
+        const patus_layout *layout = harness_layout(bench, field);
+        const int bytes = harness_element_bytes(field), levels = harness.kernel->fields[field].levels;
+#pragma omp parallel for schedule(static) num_threads(harness_threads(bench))
+        for (int job = 0; job < SLABS * levels; job++) {
+            const patus_box part = slab_of(extents, job % SLABS);
+            char *buffer = harness_buffer(bench, field, job / SLABS);
+            if (job % SLABS == 0)
+                memset(buffer - GUARD_BYTES, 0, GUARD_BYTES);
+            for (patus_row row = patus_rows(&part); row.more; patus_next_row(&row, &part)) {
+                const long last = patus_offset(layout, row.at) + patus_length(extents, 0) - 1;
+                for (long i = gap_after(layout, extents, row, bytes) / bytes; i > 0; i--)
+                    harness_set(buffer, bytes, last + i, harness_get(buffer, bytes, last));
+            }
+        }
+    }
+}
+
 static bool has_input(const harness_bench *bench, int field)
 {
     for (int i = 0; i < bench->input_count; i++)

@@ -96,6 +96,7 @@ bool harness_run(harness_bench *bench, patus_mode mode, long steps)
             patus_gpu_run(call.plan, harness_device_grids, bench->packed_params, mode, 1, steps, &bench->results, NULL);
     void *end = patus_mark(&queue);
     bench->seconds = patus_seconds_between(&queue, start, end);
+    bench->busy_seconds += bench->seconds;
     return harness_succeeded(bench, queue.status, patus_device_problem);
 }
 

@@ -115,8 +115,11 @@ typedef struct {
 
     void *plan, *grids, *packed_params;    /* with a GPU, the grids are the host's copy */
     harness_stretch touched[HARNESS_MOST]; /* by buffer: the cells that were made up for the next probe */
-    double seconds;                        /* of the last run, by the device's timer; otherwise 0 */
-    const patus_box *boxes;                /* the domain, then each grid's extents */
+    double seconds;          /* of the last run, by a device's timer or, if it was given up, by estimate; otherwise 0 */
+    double hopeless_seconds; /* a run that is heading for more may be given up; 0 if none may */
+    double busy_seconds;     /* spent in runs so far */
+
+    const patus_box *boxes; /* the domain, then each grid's extents */
     struct {
         long steps;
         double values[HARNESS_MOST];
@@ -189,6 +192,8 @@ double harness_made_up(int family, int field, int level, const long *at);
 bool harness_fill(harness_bench *bench, int family);
 /* Fills the grids for a real run: from `initial` and the input files, and otherwise with made-up values. */
 bool harness_fill_real(harness_bench *bench);
+/* Puts numbers in place of the guards, so that the buffers can move a little and still be fit for timing. */
+void harness_drop_guards(const harness_bench *bench);
 /* Copies all grids to a GPU, or back. */
 bool harness_move_all(harness_bench *bench, bool to_device);
 /* Sums up one level of a field. */
@@ -220,10 +225,12 @@ bool harness_check_arithmetic(harness_bench *bench);
 bool harness_check_schedule(harness_bench *bench, long steps);
 
 /* timing.c */
+double harness_now(void);
 /* Runs some steps, again and again if they take less than `least` seconds, and gives the shortest time. */
 bool harness_time(harness_bench *bench, long steps, double least, double *seconds);
-/* Answers the tuner: "time STEPS VALUES...", "check STEPS VALUES...", "prepare COUNT VALUES..." and "device", a line
- * for a line. */
+/* Answers the tuner, a line for a line: "time STEPS VALUES... THREADS HOPELESS_SECONDS", "check STEPS VALUES...
+ * THREADS", "prepare COUNT VALUES..." and "device". A reply is "failed" and why, or "ok", the seconds that it spent in
+ * runs, and the answer. */
 void harness_serve(harness_bench *bench);
 /* Where the value of this place in `config_names` is in `config`. */
 int harness_config_place(int index);

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <time.h>
 
-static double now(void)
+double harness_now(void)
 {
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);
@@ -16,12 +16,12 @@ bool harness_time(harness_bench *bench, long steps, double least, double *second
 {
     long taken = 0;
     *seconds = INFINITY;
-    const double begun = now();
-    while (!isfinite(*seconds) || now() - begun < least) {
-        double start = now();
+    const double begun = harness_now();
+    while (!isfinite(*seconds) || harness_now() - begun < least) {
+        double start = harness_now();
         if (!harness_run(bench, PATUS_TUNED, steps))
             return false;
-        double time = bench->seconds > 0 ? bench->seconds : now() - start;
+        double time = bench->seconds > 0 ? bench->seconds : harness_now() - start;
         /* A run that goes on from a converged one stops sooner, so runs are compared step for step. */
         if (!isfinite(*seconds) || time * (double)taken < *seconds * (double)bench->results.steps) {
             *seconds = time;
@@ -34,8 +34,10 @@ bool harness_time(harness_bench *bench, long steps, double least, double *second
 
 int harness_config_place(int index)
 {
-    int tunables = harness.kernel->config_count - PATUS_TUNABLES;
-    return index < tunables ? PATUS_TUNABLES + index : PATUS_UNROLL + index - tunables;
+    const int tunables = harness.kernel->tunable_count;
+    return index < tunables       ? PATUS_TUNABLES + index
+           : index < tunables + 2 ? PATUS_UNROLL + index - tunables
+                                  : 1 + index;
 }
 
 /* Library functions are slow on infinities and NaNs, so grids that have blown up are not fit for timing. */
@@ -70,32 +72,39 @@ static bool prepare(harness_bench *bench, char *text, long count)
     for (long i = 0; i < count; i++)
         text = read_config(text, configs + i * STRIDE);
     harness_prepare(bench, configs, (int)count, STRIDE);
-    return puts("ok") >= 0;
+    return true;
 }
 
-static bool answer(harness_bench *bench, char *request)
+static bool answer(harness_bench *bench, char *request, char *reply, size_t bytes)
 {
-    char *rest = request + strcspn(request, " "), device[256];
+    char *rest = request + strcspn(request, " ");
     long steps = strtol(rest, &rest, 10), own_steps;
     if (strncmp(request, "device", 6) == 0)
-        return harness_describe_device(bench, device, sizeof device) && printf("ok %s\n", device) >= 0;
+        return harness_describe_device(bench, reply, bytes);
     if (strncmp(request, "prepare", 7) == 0)
         return prepare(bench, rest, steps);
-    read_config(rest, bench->config);
+    rest = read_config(rest, bench->config);
+    bench->config[PATUS_THREADS] = (int)strtol(rest, &rest, 10);
+    bench->hopeless_seconds = strtod(rest, NULL);
     if (!harness_plan(bench, &own_steps))
         return false;
     if (strncmp(request, "check", 5) == 0)
-        return harness_check_arithmetic(bench) && harness_check_schedule(bench, steps) && puts("ok") >= 0;
+        return harness_check_arithmetic(bench) && harness_check_schedule(bench, steps);
     double seconds;
     return (!has_blown_up(bench) || harness_fill(bench, 0)) && harness_time(bench, steps, 0.02, &seconds) &&
-           printf("ok %.9g %ld\n", seconds, bench->results.steps) >= 0;
+           snprintf(reply, bytes, "%.9g %ld", seconds, bench->results.steps) > 0;
 }
 
 void harness_serve(harness_bench *bench)
 {
     static char request[1 << 16];
     puts("ready");
-    while (fflush(stdout) == 0 && fgets(request, sizeof request, stdin))
-        if (!answer(bench, request))
+    while (fflush(stdout) == 0 && fgets(request, sizeof request, stdin)) {
+        char reply[256] = "";
+        bench->busy_seconds = 0;
+        if (answer(bench, request, reply, sizeof reply))
+            printf("ok %.6f %s\n", bench->busy_seconds, reply);
+        else
             printf("failed %.*s\n", (int)strcspn(bench->problem, "\n"), bench->problem);
+    }
 }

@@ -53,7 +53,13 @@ def schedule(random, folder, axis_count, strategy=None, may_tile_time=True):
     for axis in random.choices(range(len(factors)), k=random.randint(0, 2)):
         factors[axis] += 1
     unroll = ":".join(map(str, factors + [1] * (axis_count == 1)))
-    return [*words, f"--unroll={unroll}", f"grouping={random.randint(0, 2)}", f"--threads={random.randint(1, 4)}"]
+    words += [f"--unroll={unroll}", f"grouping={random.randint(0, 2)}", f"--threads={random.randint(1, 4)}"]
+    return [
+        *words,
+        f"streaming={random.randint(0, 1)}",
+        f"prefetch={random.choice([0, 512])}",
+        f"padding={random.randint(0, 63)}",
+    ]
 
 
 def gpu_schedule(random, axis_count):

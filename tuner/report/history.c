@@ -3,6 +3,7 @@
 #include "tuner/journal.h"
 #include "tuner/record.h"
 
+#include <math.h>
 #include <string.h>
 
 /* No step takes less than a picosecond or more than a day, so such a cost is damage. */
@@ -122,13 +123,16 @@ static bool read_journal(History *history, Diagnostics *diag)
 static const char *first_difference(const History *history, const json_t *record)
 {
     const json_t *fingerprints = json_object_get(record, "fingerprints");
+    /* A search may have given each core several threads. */
+    const double threads = figure_of(record, "threads"),
+                 cores = g_ascii_strtod(text_of(history->fingerprints, "threads"), NULL);
     const char *const pairs[][2] = {
         {"stencil", text_of(fingerprints, "stencil")},
         {"strategy", text_of(fingerprints, "strategy")},
         {"machine", text_of(fingerprints, "machine")},
         {"arch", text_of(record, "arch")},
         {"sizes", assignments_text(history->arena, json_object_get(record, "sizes"))},
-        {"threads", arena_printf(history->arena, "%.0f", figure_of(record, "threads"))},
+        {"threads", arena_printf(history->arena, "%.0f", fmod(threads, cores) == 0 ? cores : threads)},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(pairs); i++)
         if (!g_str_equal(pairs[i][1], text_of(history->fingerprints, pairs[i][0])))

@@ -5,7 +5,7 @@
 #include <glib.h>
 #include <stdbool.h>
 
-enum { SPACE_MAX_PARAMETERS = 32 };
+enum { SPACE_MAX_PARAMETERS = 36 };
 
 typedef struct {
     char *name;
