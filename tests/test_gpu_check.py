@@ -85,8 +85,9 @@ def test_a_failure_stands_until_patus_is_rebuilt(tmp_path):
     wrong = fake_patus(tmp_path, "echo 'patus: error: u differs at \"1, 2\"' >&2; exit 1")
     assert "FAILED validate/heat2d/streamed" in gpu_check(tmp_path, 2, ONLY=only, PATUS=wrong).stdout
     assert tasks(tmp_path)["validate/heat2d/streamed"]["note"] == 'patus: error: u differs at "1, 2"'
-    assert tasks(tmp_path)["step/heat2d"]["status"] == "skipped"
+    assert tasks(tmp_path)["step/heat2d"]["status"] == "left"
     assert ran(gpu_check(tmp_path, 2, ONLY=only, PATUS=wrong)) == []
+    assert len(ran(gpu_check(tmp_path, 2, ONLY=only, AGAIN="streamed", PATUS=wrong))) == 1
     assert ran(gpu_check(tmp_path, ONLY="^validate/heat2d/streamed", PATUS=fake_patus(tmp_path))) == [
         ("ok", "validate/heat2d/streamed")
     ]

@@ -65,7 +65,7 @@ keep_node() {
 pending() {
     plan | awk 'BEGIN { only = ENVIRON["ONLY"]; build = "build=" ENVIRON["BUILD_SUM"] }
                 part == "facts" { done[$1] = $2 == "ok" || ($2 == "failed" && $3 == build); next }
-                !done[$1] && $1 ~ only' part=facts "$FACTS" part=plan -
+                (!done[$1] || $1 ~ ENVIRON["AGAIN"]) && $1 ~ only' part=facts "$FACTS" part=plan -
 }
 
 run_batch() {
@@ -82,12 +82,12 @@ is_known_wrong() {
 
 run_pending() {
     DEADLINE=$((BEGAN + SLICE))
-    export ARCH ONLY DEADLINE GB_PER_S BUILD_SUM
+    export ARCH ONLY AGAIN DEADLINE GB_PER_S BUILD_SUM
     pending >"$SCRATCH/pending"
     while read -r name lane rest; do
         [ "$lane" = shared ] || run_batch
         if is_known_wrong "$name"; then
-            printf '%s\tskipped\tnote=its stencil failed validation\n' "$name" >>"$FACTS"
+            echo "$name waits until its stencil validates"
             continue
         fi
         echo "$name $lane $rest" >>"$SCRATCH/batch"
@@ -116,7 +116,7 @@ check_settings
 SCRATCH=$(mktemp -d)
 export SCRATCH
 trap 'rm -rf "$SCRATCH"' EXIT
-trap 'exit 130' HUP INT TERM
+trap 'exit 130' HUP INT PIPE TERM
 if [ "$SLICE" -gt 0 ]; then
     describe_node
     keep_node

@@ -5,6 +5,7 @@
 : "${RESULTS:=results}"      # where gpu.md and gpu.csv go
 : "${SLICE:=540}"            # the seconds that one slice may take; 0 only writes the results, and needs no GPU
 : "${ONLY:=.}"               # a regular expression for the names of the tasks to run, such as '^tune/heat3d'
+: "${AGAIN:=^$}"             # and one for the tasks to run although they are done
 : "${JOBS:=$(nproc)}"        # validations at a time; whatever is timed runs alone
 
 : "${ARCH:=cuda}"            # or opencl
