@@ -58,7 +58,7 @@ DEBIAN_PACKAGES = build-essential pkg-config flex bison libglib2.0-dev libjansso
                   ocl-icd-opencl-dev pocl-opencl-icd oclgrind
 
 help: ## list the targets
-	@sed -n 's/^\([^ :]*\):.*## /\1\t/p' Makefile static.mk | sed 's/$$(BINARY)/patus/' | expand -t 24
+	@sed -n 's/^\([^ :]*\):.*## /\1\t/p' Makefile static.mk gpu.mk | sed 's/$$(BINARY)/patus/' | expand -t 24
 
 deps: ## install what building and testing need, on Debian or Ubuntu
 	@missing=$$(for package in $(DEBIAN_PACKAGES); do \
@@ -127,3 +127,4 @@ clean: ## remove all that was built
 	rm -rf $(BUILD) $(BINARY) compile_commands.json
 
 include static.mk
+include gpu.mk
