@@ -42,7 +42,7 @@ def gpu_check(folder, status=0, **variables):
     }
     words = [f"{name}={str(value).replace('$', '$$')}" for name, value in settings.items()]
     env = {"MAKEFLAGS": "", "POCL_WORK_GROUP_SPECIALIZATION": "0"}
-    return execute("make", "-C", ROOT, "-f", "gpu.mk", "gpu-check", *words, env=env, status=status, timeout=600)
+    return execute("make", "-C", ROOT, "gpu-check", *words, env=env, status=status, timeout=600)
 
 
 def tasks(folder):
