@@ -96,6 +96,7 @@ static bool choose_strategy(Job *job, const Record *record)
                                                    default_strategies[job->kernel->target->dialect != NULL];
     if (!name && record && job->options->tuning && shipped_strategy(job->arena, record->strategy, NULL))
         name = record->strategy;
+    job->kernel->insisted = name;
     if (name && strcmp(name, defaults[0]) != 0)
         return use_strategy(job, name, false, job->diag);
     if (use_strategy(job, defaults[0], true, diagnostics_new(job->arena)))

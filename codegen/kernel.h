@@ -42,6 +42,7 @@ typedef struct {
     Form *initial;
     Loop *nest;
     bool parallel;
+    bool insisted; /* the user named the strategy, so it is used even where it is unlikely to pay */
     GArray *blocks;
     int config[MAX_CONFIG];    /* the defaults, or the tuned values */
     long (*pitches)[MAX_AXES]; /* by grid: the pitches to specialise for, or NULL */

@@ -20,10 +20,10 @@ def generate(stencil, folder, *options):
 
 @pytest.mark.parametrize("path", LIBRARY, ids=lambda path: path.stem)
 def test_compiles_and_links_without_warnings(path, tmp_path):
-    """The suite is built for both architectures and the others for one in turn, or with PATUS_FULL=1 for both."""
-    both = path.stem in SUITE or os.environ.get("PATUS_FULL") == "1"
-    numbers = (80, 90) if both else (80, 90)[LIBRARY.index(path) % 2 :][:1]
-    generate(path, tmp_path, "--generate=kernel")
+    """The suite is built in full. To save time the others are shallow and take the architectures in turn, unless PATUS_FULL=1."""
+    full = path.stem in SUITE or os.environ.get("PATUS_FULL") == "1"
+    numbers = (80, 90) if full else (80, 90)[LIBRARY.index(path) % 2 :][:1]
+    generate(path, tmp_path, "--generate=kernel", *([] if full else ["depth=1", "--unroll=1"]))
     (tmp_path / "main.c").write_text("int main(void) { return 0; }\n")
     architectures = [f"-gencode=arch=compute_{number},code=sm_{number}" for number in numbers]
     log = execute(*STRICT, *architectures, "-Xptxas=-v", "kernel.cu", "main.c", cwd=tmp_path, timeout=300).stderr

@@ -43,13 +43,15 @@ def oclgrind(*words, status=0):
 
 @pytest.fixture(scope="module")
 def rich(tmp_path_factory):
-    return bench(tmp_path_factory.mktemp("rich"), RICH, "--unroll=1,3:2:1,4:1:1")
+    return bench(tmp_path_factory.mktemp("rich"), RICH, "--strategy=streamed", "--unroll=1,3:2:1,4:1:1")
 
 
 @pytest.mark.parametrize("borders_differ", [False, True])
 def test_values_are_the_interpreters(borders_differ, tmp_path):
     problem = Problem(RICH, {"nx": 37, "ny": 11, "nz": 9}).with_noise(borders_differ=borders_differ)
-    report, _ = problem.check(tmp_path, "depth=2", "cb_x=24", "cb_y=16", "planes=4", "--unroll=1", arch="opencl")
+    report, _ = problem.check(
+        tmp_path, "--strategy=streamed", "depth=2", "cb_x=24", "cb_y=16", "planes=4", "--unroll=1", arch="opencl"
+    )
     assert report["strategy"] == "streamed"
 
 

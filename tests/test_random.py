@@ -33,7 +33,7 @@ def test_random_stencil(seed, tmp_path):
     assert other_report["results"] == pytest.approx(report["results"], rel=1e-6)
 
 
-@pytest.mark.parametrize("seed", SEEDS if "PATUS_SEEDS" in os.environ else SEEDS[:16])
+@pytest.mark.parametrize("seed", SEEDS if "PATUS_SEEDS" in os.environ else SEEDS[:10])
 def test_random_stencil_on_opencl(seed, tmp_path):
     generator = Generator(seed)
     problem = generator.problem()

@@ -39,7 +39,7 @@ def faulty_compiler(folder, statement):
 def test_method_leaves_a_record_and_a_kernel(method, tmp_path):
     report = tune(tmp_path, "--budget=8", "--method", method)
     assert (report["method"], report["trials"], report["failed_trials"]) == (method, 8, 0)
-    assert report["validation"] == "ok" and report["gpoints_per_s"] >= report["default_gpoints_per_s"] > 0
+    assert report["validation"] == "ok" and report["gpoints_per_s"] * (1 + 1e-12) >= report["default_gpoints_per_s"] > 0
     record = json.loads((tmp_path / "out" / "tuning.json").read_text())
     assert (record["format"], record["config"], record["sizes"]) == (1, report["config"], {"nx": 300, "ny": 100})
     assert len(journal(tmp_path)) == 8
@@ -157,34 +157,20 @@ def test_memory_options_and_hardware_threads_are_searched(tmp_path):
 
 
 def test_a_hopeless_trial_is_given_up(tmp_path):
-    """Every tile of depth 2 sleeps, so that its trial would take minutes."""
+    """With chunk=1 every row sleeps, so that the trial would take minutes."""
     script = tmp_path / "slow-cc"
     script.write_text(
-        """#!/bin/sh
-        slow='s/^\\( *\\)patus_sweep_stage(worker, tile->stage/\\1usleep(worker->call.plan->config[PATUS_TUNABLES] == 2 ? 50000 : 0), &/'
-        case "$*" in *table.c\\ -o*) sed -i -e '1i #include <unistd.h>' -e "$slow" patus_tiles.h;; esac
+        r"""#!/bin/sh
+        slow='s/patus_sweep_stage(/(worker->call.plan->config[PATUS_TUNABLES] == 1 ? usleep(50000) : 0), &/'
+        case "$*" in *table.c\ -o*) sed -i -e '1i #include <unistd.h>' -e "$slow" patus_tiles.h;; esac
         exec cc "$@"
         """
     )
     script.chmod(0o755)
-    words = [
-        "nx=8",
-        "ny=4000",
-        "--steps=2",
-        "cb_x=8",
-        "cb_y=1",
-        "unroll=0",
-        "--threads=1",
-        "--method=exhaustive",
-        "--budget=2",
-    ]
-    (tmp_path / "my.stg").write_text(
-        (ROOT / "strategies" / "timetiled.stg").read_text().replace("by depth", "by 1").replace("t + depth - 1", "t")
-    )
-    report = json.loads(
-        patus("tune", HEAT[0], "--strategy=my.stg", *words, "--json", cwd=tmp_path, env={"CC": str(script)}).stdout
-    )
-    assert (report["config"]["depth"], report["failed_trials"]) == (1, 0)
+    (tmp_path / "my.stg").write_text((ROOT / "strategies" / "simple.stg").read_text().replace("1:*2:1024", "{1, 2}"))
+    words = ["nx=8", "ny=4000", "--steps=2", "--unroll=1", "--threads=1", "--strategy=my.stg", "--budget=2", "--json"]
+    report = json.loads(patus("tune", HEAT[0], *words, cwd=tmp_path, env={"CC": str(script)}).stdout)
+    assert (report["config"]["chunk"], report["failed_trials"]) == (2, 0)
     assert journal(tmp_path)[1]["cost"] > 100
 
 

@@ -197,9 +197,12 @@ double cache_model_cost(const CacheModel *model, const int *config)
     double cycles = loop_cycles(model, &tiling, config) +
                     moved * (reread / FROM_L2 + from_l3 / FROM_L3 + from_memory / FROM_MEMORY);
 
-    /* Streaming stores save reading a line first, but the next step then finds it in no cache. */
+    /* Streaming stores save reading a line first, but the next step then finds it in no cache. So the sizes must be
+     * known. */
     if (config[config_index(kernel, CONFIG_STREAMING)])
-        cycles *= problem->steps == 1 && misses(points * resident / problem->threads, last) > 0.9 ? 0.9 : 2;
+        cycles *= kernel->pitches && problem->steps == 1 && misses(points * resident / problem->threads, last) > 0.9
+                      ? 0.9
+                      : 2;
     if (tiling.inner[0] < model->lengths[0] && axes > 1)
         cycles *= 1 + BYTES_LOST_ON_A_CUT_ROW * kernel_lanes(kernel) / kernel->target->vector_bytes / tiling.inner[0];
 

@@ -162,7 +162,9 @@ GpuCost gpu_cost(const Problem *problem, const int *config)
         cost.bytes += (cost.least_bytes - cost.bytes) * (segment - in_tiles) / segment;
         cost.cycles += (swept - cost.cycles) * (segment - in_tiles) / segment;
     }
-    /* Until the device is known, the default must suit any. */
+    if (patus_deepest(&stream->overlap, &shape, stencil->axes) < shape.depth)
+        cost.cycles *= 100; /* not what was asked for */
+                            /* Until the device is known, the default must suit any. */
     const Dialect *dialect = kernel->target->dialect;
     cost.cycles *= pow(fmax(cost.registers / registers_allowed(cost.threads), 1), 4) *
                    (cost.registers > registers_allowed(cost.threads) ? 10 : 1);

@@ -6,7 +6,7 @@
 #include "dsl/ir/region.h"
 
 /* What the smallest useful tile, one step of 512 cells, leaves to each of them. */
-enum { MOST_REGISTERS = 128, MOST_SHARED_BYTES = 60, WIDEST_MARGINS = 24 };
+enum { USEFUL_REGISTERS = 128, MOST_REGISTERS = 255, MOST_SHARED_BYTES = 60, WIDEST_MARGINS = 24 };
 
 typedef struct {
     const Stencil *stencil;
@@ -292,14 +292,14 @@ double stream_registers(const Stream *stream, long depth, long cells)
            stream->loads->len * (5 + 1.5 * (double)MIN(cells, 4));
 }
 
-static const char *find_excess(const Planner *planner)
+static const char *find_excess(const Planner *planner, int registers)
 {
     const Stream *stream = planner->stream;
     for (int axis = 0; axis < planner->stencil->axes - 1; axis++)
         if (stream->overlap.margin[axis][0] + stream->overlap.margin[axis][1] > WIDEST_MARGINS / (axis + 1))
             return "one step reaches too far for the margins of a time tile";
-    if (stream_registers(stream, 1, 1) > MOST_REGISTERS || stream->overlap.shared_bytes > MOST_SHARED_BYTES)
-        return "one step of a time tile needs more registers or shared memory than a GPU has";
+    if (stream_registers(stream, 1, 1) > registers || stream->overlap.shared_bytes > MOST_SHARED_BYTES)
+        return "one step of a time tile needs too many registers, or too much shared memory";
     return NULL;
 }
 
@@ -339,6 +339,6 @@ const Stream *plan_stream(const Kernel *kernel, const char **problem)
     const Work work = count_step(kernel->stencil, planner.form->stages);
     stream->operations = work.operations;
     stream->scratch_words = (work.live_values + 4 * work.divisions) * (1 + stream->doubles);
-    *problem = find_excess(&planner);
+    *problem = find_excess(&planner, kernel->insisted ? MOST_REGISTERS : USEFUL_REGISTERS);
     return *problem ? NULL : stream;
 }

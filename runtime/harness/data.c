@@ -86,7 +86,7 @@ static void copy_stretches(char *cells, const char *list, int bytes, uint64_t se
                (size_t)(patus_lesser(end - x, STRETCH) * bytes));
 }
 
-static void fill_level(const harness_bench *bench, int field, int level, filling how, int family)
+static void fill_level(harness_bench *bench, int field, int level, filling how, int family)
 {
     static double list[LIST_PLACES + STRETCH];
     const patus_box *extents = &bench->boxes[1 + harness.kernel->fields[field].grid];
@@ -96,6 +96,7 @@ static void fill_level(const harness_bench *bench, int field, int level, filling
     char *buffer = harness_buffer(bench, field, level);
     for (long i = 0; i < LIST_PLACES + STRETCH && how == MADE_UP; i++)
         harness_set(list, bytes, i, harness_made_up(family, field, 0, (const long[PATUS_MAX_AXES]){i}));
+    bench->guarded = true;
     memset(buffer - GUARD_BYTES, GUARD, GUARD_BYTES);
 #pragma omp parallel for schedule(static) num_threads(harness_threads(bench))
     for (int slab = 0; slab < SLABS; slab++) {
@@ -121,9 +122,9 @@ static void fill_level(const harness_bench *bench, int field, int level, filling
     }
 }
 
-void harness_drop_guards(const harness_bench *bench)
+void harness_drop_guards(harness_bench *bench)
 {
-    for (int field = 0; field < harness.kernel->field_count; field++) {
+    for (int field = 0; field < harness.kernel->field_count && bench->guarded; field++) {
         const patus_box *extents = &bench->boxes[1 + harness.kernel->fields[field].grid];
         const patus_layout *layout = harness_layout(bench, field);
         const int bytes = harness_element_bytes(field), levels = harness.kernel->fields[field].levels;
@@ -140,6 +141,7 @@ void harness_drop_guards(const harness_bench *bench)
             }
         }
     }
+    bench->guarded = false;
 }
 
 static bool has_input(const harness_bench *bench, int field)

@@ -118,6 +118,7 @@ typedef struct {
     double seconds;          /* of the last run, by a device's timer or, if it was given up, by estimate; otherwise 0 */
     double hopeless_seconds; /* a run that is heading for more may be given up; 0 if none may */
     double busy_seconds;     /* spent in runs so far */
+    bool guarded;            /* the gaps between rows hold guards */
 
     const patus_box *boxes; /* the domain, then each grid's extents */
     struct {
@@ -193,7 +194,7 @@ bool harness_fill(harness_bench *bench, int family);
 /* Fills the grids for a real run: from `initial` and the input files, and otherwise with made-up values. */
 bool harness_fill_real(harness_bench *bench);
 /* Puts numbers in place of the guards, so that the buffers can move a little and still be fit for timing. */
-void harness_drop_guards(const harness_bench *bench);
+void harness_drop_guards(harness_bench *bench);
 /* Copies all grids to a GPU, or back. */
 bool harness_move_all(harness_bench *bench, bool to_device);
 /* Sums up one level of a field. */

@@ -17,7 +17,8 @@ bool harness_time(harness_bench *bench, long steps, double least, double *second
     long taken = 0;
     *seconds = INFINITY;
     const double begun = harness_now();
-    while (!isfinite(*seconds) || harness_now() - begun < least) {
+    /* A GPU loads a kernel when it is first launched. */
+    for (int runs = 0; runs <= (harness.kernel->gpu && least > 0) || harness_now() - begun < least; runs++) {
         double start = harness_now();
         if (!harness_run(bench, PATUS_TUNED, steps))
             return false;

@@ -67,4 +67,5 @@ def gpu_schedule(random, axis_count):
     cells = [random.choice([1, 1, 2, 3, 4]), random.choice([1, 2, 3]) if axis_count > 2 else 1]
     words = [f"cb_x={random.choice([24, 32, 45])}", f"planes={random.choice([1, 3, 8, 1000])}"]
     words += [f"cb_y={random.choice([13, 16, 20])}"] * (axis_count > 2)
+    words += ["--strategy=streamed"]
     return [*words, f"depth={random.choice([1, 2, 2, 3, 4])}", "--unroll={}:{}:1".format(*cells)]

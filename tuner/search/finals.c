@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "tuner/search/contenders.h"
 
@@ -88,7 +89,7 @@ static void keep(Finals *finals, int places)
     int kept = 0;
     for (int i = 0; i < finals->count; i++) {
         const Trial *trial = finals->list[i].trial;
-        if (trial->validated && (trial == finals->start || places-- > 0))
+        if (isfinite(trial->cost) && (trial == finals->start || places-- > 0))
             finals->list[kept++] = finals->list[i];
     }
     finals->count = kept;
@@ -115,9 +116,15 @@ static double run_seconds(const Finals *finals)
     return finals->seconds / MAX(finals->runs, 1);
 }
 
+/* Only the winner has to be validated, which comes last. */
+static double last_run_deadline(const Trials *trials)
+{
+    return trials->deadline - RESERVE_FACTOR * trials->validation_seconds;
+}
+
 static double runs_left(const Finals *finals)
 {
-    return (finals->trials->deadline - clock_now()) / fmax(run_seconds(finals), 1e-9);
+    return (last_run_deadline(finals->trials) - clock_now()) / fmax(run_seconds(finals), 1e-9);
 }
 
 /* A final run may be far longer than a trial, so without a deadline only a very long one counts as hung. */
@@ -130,7 +137,7 @@ static double final_time_limit(const Trials *trials)
 static bool retime(Finals *finals, Trial *trial, double *cost)
 {
     Trials *trials = finals->trials;
-    if (trials_cut_short(trials, trials->deadline - run_seconds(finals)))
+    if (trials_cut_short(trials, last_run_deadline(trials) - run_seconds(finals)))
         return false;
     int config[SPACE_MAX_PARAMETERS];
     space_config(trials->space, &trial->point, config);
@@ -165,11 +172,10 @@ static void play_first_round(Finals *finals, const GPtrArray *contenders)
 {
     for (guint i = 0; i < contenders->len && has_room(finals); i++) {
         Finalist finalist = {.trial = contenders->pdata[i]};
-        if (!trials_validate(finals->trials, finalist.trial))
-            continue;
+
         if (!retime(finals, finalist.trial, &finalist.samples[0]))
             break;
-        if (finalist.trial->validated)
+        if (isfinite(finalist.trial->cost))
             finals->list[finals->count++] = finalist;
     }
     finals->rounds = 1;
@@ -223,6 +229,8 @@ static void play(Finals *finals, Trial *start)
         play_until(finals, ROUNDS_WITHOUT_DEADLINE);
     if (finals->count > 0)
         rank(finals);
+    while (finals->count > 0 && !trials_validate(finals->trials, finals->list[0].trial))
+        memmove(finals->list, finals->list + 1, (size_t)--finals->count * sizeof(Finalist));
 }
 
 static int most_runs(void)
@@ -265,7 +273,7 @@ void finals_decide(Trials *trials, Trial *start, SearchOutcome *outcome)
         play(&finals, start);
 
     const Finalist *winner = &finals.list[0], *baseline = find_start(&finals);
-    if (baseline && typical_cost(&finals, baseline) <= typical_cost(&finals, winner))
+    if (baseline && typical_cost(&finals, baseline) <= typical_cost(&finals, winner) && trials_validate(trials, start))
         winner = baseline;
     bool start_is_good = start && isfinite(start->cost);
     outcome->retimed = finals.count > 0 && (baseline || !start_is_good);

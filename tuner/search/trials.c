@@ -164,13 +164,17 @@ static bool measure(const Trials *trials, JournalEntry *entry, GError **error)
     return check_cost(measured, entry->cost, error);
 }
 
-static bool validate(const Trials *trials, const int *config, GError **error)
+static bool validate(Trials *trials, const int *config, GError **error)
 {
     const SearchCallbacks *callbacks = trials->callbacks;
     if (!callbacks->validate)
         return true;
-    return !trials_cut_short(trials, trial_deadline(trials)) &&
-           callbacks->validate(config, time_limit(trials), callbacks->data, error);
+    const double began = clock_now();
+    const bool valid = !trials_cut_short(trials, trial_deadline(trials)) &&
+                       callbacks->validate(config, time_limit(trials), callbacks->data, error);
+    trials->validation_seconds =
+        valid ? fmax(trials->validation_seconds, clock_now() - began) : trials->validation_seconds;
+    return valid;
 }
 
 void trials_prepare(const Trials *trials, const Point *points, int count)

@@ -20,9 +20,10 @@ typedef struct {
     Trial *best;             /* has passed validation; NULL while nothing has */
     int resumed, failed;
     char *first_failure;
-    double deadline;        /* of the budget, or INFINITY */
-    double search_deadline; /* earlier, if time is kept for the finalists */
-    double hang_seconds;    /* zero until a trial has succeeded */
+    double deadline;           /* of the budget, or INFINITY */
+    double search_deadline;    /* earlier, if time is kept for the finalists */
+    double hang_seconds;       /* zero until a trial has succeeded */
+    double validation_seconds; /* the longest so far */
     bool retiming;
 } Trials;
 
