@@ -72,7 +72,7 @@ def test_records_are_used_kept_and_noticed_when_stale(tmp_path):
 def test_a_wrong_or_crashing_candidate_never_wins(fault, tmp_path):
     words = ["--method=exhaustive", "--budget=100", "cb_x=300", "cb_y=8", "unroll=0", "--threads=2"]
     report = tune(tmp_path, *words, env=faulty_compiler(tmp_path, fault))
-    assert report["config"]["depth"] != 2 and report["trials"] == 8
+    assert report["config"]["depth"] != 2 and report["trials"] == 6
     # Only a candidate that leads is validated, and on a busy machine even one that does nothing may not lead.
     trials = journal(tmp_path)
     place = next(place for place, trial in enumerate(trials) if trial["config"]["depth"] == 2)

@@ -46,7 +46,7 @@ static Tiling find_tiling(const Problem *problem, const double *lengths, const i
     for (const Loop *loop = kernel->nest; loop;
          loop = loop->otherwise && !evaluate(loop->condition, &values) ? loop->otherwise : loop->body) {
         if (loop->kind == LOOP_TIME && !tiling.loop)
-            tiling.depth = MIN(tiling.depth, value_or(loop->step, &values, tiling.depth));
+            tiling.depth = ceil(tiling.depth / ceil(tiling.depth / value_or(loop->step, &values, tiling.depth)));
         for (int axis = 0; loop->kind == LOOP_TILES && axis < kernel->stencil->axes; axis++) {
             double size =
                 loop->by_block[axis] && axis < 3 ? block->size[axis] : value_or(loop->size[axis], &values, INFINITY);
@@ -66,12 +66,13 @@ long config_depth(const Problem *problem, const int *config)
     return (long)find_tiling(problem, (double[MAX_AXES]){0}, config).depth;
 }
 
-long tunable_limit(const Problem *problem, int index)
+long tunable_limit(const Problem *problem, int index, bool *strides)
 {
     const Stencil *stencil = problem->kernel->stencil;
     const Expr *tunable = expr_leaf(stencil->pool, OP_TUNABLE, TYPE_EXACT, index);
     long limit = 0;
     for (const Loop *loop = problem->kernel->nest; loop; loop = loop->body) {
+        *strides |= loop->step == tunable;
         if (loop->step == tunable)
             limit = MAX(limit, stencil->go_on ? MIN(problem->steps, stencil->check_every) : problem->steps);
         for (int axis = 0; axis < stencil->axes; axis++)

@@ -1,6 +1,7 @@
 #include "tuner/kernel_space.h"
 
 #include "dsl/ir/linear.h"
+#include "runtime/patus_box.h"
 #include "tuner/cache_model.h"
 #include "tuner/gpu_model.h"
 #include "tuner/start.h"
@@ -112,13 +113,18 @@ static bool allowed(const int *config, void *data)
     return !problem->kernel->mapping || gpu_allows(problem, config);
 }
 
-/* Values past the end of the run or of the domain all do the same, so only the first of them stays. */
+/* Values past the end of the run or of the domain all do the same, and so do strides that make equally many passes.
+ * Only the first of them stays. */
 static void drop_excess(const Problem *problem, int index, GArray *list)
 {
-    long limit = tunable_limit(problem, index);
+    bool strides = false;
+    const long limit = tunable_limit(problem, index, &strides);
     guint kept = 1;
-    while (kept < list->len && g_array_index(list, int, kept - 1) < limit)
-        kept++;
+    for (guint i = 1; i < list->len && g_array_index(list, int, kept - 1) < limit; i++) {
+        const int value = g_array_index(list, int, i), before = g_array_index(list, int, kept - 1);
+        if (!strides || before < 1 || patus_divide_up(limit, value) < patus_divide_up(limit, before))
+            g_array_index(list, int, kept++) = value;
+    }
     g_array_set_size(list, kept);
 }
 

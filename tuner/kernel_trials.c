@@ -72,16 +72,14 @@ static bool time_steps(KernelTrials *trials, const int *config, long steps, doub
     return true;
 }
 
-/* One pass stands for the run. It has the run's mean depth, so that a depth which leaves a short last pass pays for it.
- */
+/* One pass stands for the run. */
 static bool measure(const int *config, double time_limit, double best, double *cost, void *data, GError **error)
 {
     KernelTrials *trials = data;
     long steps = trials->problem->steps, depth = config_depth(trials->problem, config);
-    long mean = lround((double)steps / ceil((double)steps / (double)depth));
     /* On a GPU, levels may go to spare buffers in one pass and come back in the next. */
     long passes = trials->problem->kernel->mapping ? 2 : 1;
-    return time_steps(trials, config, MIN(steps, depth >= 3 ? passes * mean : 4), best, time_limit, cost, error);
+    return time_steps(trials, config, MIN(steps, depth >= 3 ? passes * depth : 4), best, time_limit, cost, error);
 }
 
 static bool measure_final(const int *config, double time_limit, double *cost, void *data, GError **error)

@@ -244,14 +244,16 @@ static inline patus_tile patus_begin_steps(const patus_tile *parent)
     return tile;
 }
 
+/* Strides are evened out, since a short last pass moves as much memory as a deep one. */
 static inline bool patus_next_steps(patus_tile *tile, const patus_tile *parent, long stride)
 {
     if (tile->last == parent->last)
         return false;
     if (parent->pipeline && tile->last >= parent->first)
         patus_post(parent->pipeline, tile->last);
+    const long left = parent->last - tile->last;
     tile->first = tile->last + 1;
-    tile->last = patus_lesser(tile->last + stride, parent->last);
+    tile->last += stride > 1 ? patus_divide_up(left, patus_divide_up(left, stride)) : 1;
     if (parent->pipeline)
         patus_wait(parent->pipeline, tile->last);
     return true;
