@@ -21,7 +21,7 @@ LIBRARY_OBJECTS := $(LIBRARY_SOURCES:%.c=$(BUILD)/%.o) $(GENERATED)
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 C_FILES = $(shell find dsl codegen tuner cli runtime tests examples bench -name '*.[ch]' -not -path '*/out/*')
 
-.PHONY: help deps test unit-tests sanitized lint format bench bench-features bench-examples bench-methods bench-budgets demo clean
+.PHONY: help deps test unit-tests sanitized lint format bench bench-features bench-examples bench-layouts bench-methods bench-budgets demo clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -112,6 +112,9 @@ bench-features: $(BINARY) ## time boundaries, periodic axes, FDTD, the original'
 
 bench-examples: $(BINARY) .venv/ready ## time the examples beside plain loops, and the bindings
 	MAKEFLAGS= $(PYTHON) bench/examples.py $(ARGS)
+
+bench-layouts: $(BINARY) ## time interleaved layouts against separate arrays
+	MAKEFLAGS= python3 bench/layouts.py $(ARGS)
 
 bench-methods: $(BINARY) ## compare the search methods with other tuners', replayed on measured spaces
 	MAKEFLAGS= python3 bench/methods.py $(ARGS)

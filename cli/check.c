@@ -13,8 +13,9 @@ static const char SAMPLE[] = "stencil sample (float grid u) { operation {\n"
 static void check_pair(const Options *options, const Source *source, Stencil *stencil, Diagnostics *diag)
 {
     const Strategy *strategy = check_strategy(diag, source, stencil);
-    if (strategy)
-        kernel_set_strategy(kernel_new(stencil, options->target), strategy, false, diag);
+    Kernel *kernel = strategy ? load_kernel(options, stencil, diag) : NULL;
+    if (kernel)
+        kernel_set_strategy(kernel, strategy, false, diag);
 }
 
 static int check(const Options *options, Diagnostics *diag)
@@ -30,7 +31,7 @@ static int check(const Options *options, Diagnostics *diag)
         const GPtrArray *nodes = parse_file(options, path, diag);
         for (guint i = 0; nodes && i < nodes->len; i++) {
             Stencil *stencil = load_stencil(options, AT(nodes, i), diag);
-            if (stencil)
+            if (stencil && (!(options->layout || options->target->dialect) || load_kernel(options, stencil, diag)))
                 APPEND(stencils, stencil);
         }
     }

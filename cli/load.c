@@ -56,6 +56,19 @@ Stencil *load_stencil(const Options *options, const Node *node, Diagnostics *dia
     return stencil;
 }
 
+Kernel *load_kernel(const Options *options, Stencil *stencil, Diagnostics *diag)
+{
+    Kernel *kernel = kernel_new(stencil, options->target);
+    if (options->target->dialect && !check_gpu_stencil(kernel, diag))
+        return NULL;
+    if (!options->layout || chooses_layout(options))
+        return kernel;
+    const Source *source = source_read(diag, options->layout);
+    kernel->layout = source ? read_layout(diag, source, stencil, options->target->dialect) : NULL;
+    APPEND(kernel->log, arena_printf(diag->arena, "layout: %s", describe_layout(diag->arena, kernel->layout)));
+    return kernel->layout ? kernel : NULL;
+}
+
 static const Source *shipped_strategy(Arena *arena, const char *name, GPtrArray *names)
 {
     for (const EmbeddedFile *file = embedded_files; file->path; file++) {
@@ -180,13 +193,14 @@ bool job_open(Job *job, const Options *options, const Node *node, Diagnostics *d
     if (!job->stencil || !read_record(job, &record))
         return false;
     job->machine = machine_load();
-    job->kernel = kernel_new(job->stencil, options->target);
+    if (!(job->kernel = load_kernel(options, job->stencil, diag)))
+        return false;
     if (options->unroll && !(job->kernel->blocks = parse_blocks(job->kernel, options->unroll, diag))) {
         job->misused = true;
         return false;
     }
-    return (!options->target->dialect || check_gpu_stencil(job->kernel, diag)) && choose_strategy(job, record) &&
-           (!record || check_record(job, record)) && (!job->record || use_record(job)) && read_assignments(job);
+    return choose_strategy(job, record) && (!record || check_record(job, record)) &&
+           (!job->record || use_record(job)) && read_assignments(job);
 }
 
 int job_failure(const Job *job)

@@ -51,6 +51,8 @@ static void add_entries(GArray *entries, Options *options, Texts *texts)
         {FOR_ALL, {"stencil-name", 0, 0, TEXT, &options->stencil_name, "one of the file's stencils", "NAME"}},
         {FOR_ALL,
          {"include", 0, 0, TEXT, &options->include, "a C header with functions that the stencil calls", "FILE.h"}},
+        {FOR_ALL,
+         {"layout", 0, 0, TEXT, &options->layout, "which grids share their arrays; `tune` also takes auto", "FILE"}},
         {FOR_GENERATE | FOR_TUNE,
          {"outdir", 0, 0, TEXT, &options->outdir, "the output folder (default: out)", "FOLDER"}},
         {FOR_GENERATE | FOR_RUN | FOR_EXPLAIN,
@@ -147,6 +149,11 @@ static bool name_kernel_file(Options *options, Arena *arena)
     return true;
 }
 
+bool chooses_layout(const Options *options)
+{
+    return g_strcmp0(options->layout, "auto") == 0;
+}
+
 static bool check_operands(const Options *options, const char *operands, Diagnostics *diag)
 {
     if (!options->files->len)
@@ -154,6 +161,12 @@ static bool check_operands(const Options *options, const char *operands, Diagnos
     if (options->files->len > 1 && options->command != FOR_CHECK)
         return report_error(diag, NOWHERE, "'%s' is not NAME=VALUE, and there is a file already",
                             (char *)AT(options->files, 1));
+    if (options->layout && options->embedded)
+        return report_error(diag, NOWHERE,
+                            "--layout does not go with embedded stencils, whose arrays are the caller's own variables");
+    if (chooses_layout(options) && options->command != FOR_TUNE)
+        return report_error(diag, NOWHERE,
+                            "only `patus tune` takes --layout=auto; it writes the winner to " LAYOUT_FILE);
     return !options->outdir || *options->outdir || report_error(diag, NOWHERE, "--outdir needs a name");
 }
 

@@ -14,7 +14,7 @@ typedef struct {
     Command command;
     GPtrArray *files, *assignments; /* the words that are not options: file names, and NAME=VALUE */
     const Target *target;
-    char *arch, *strategy, *unroll, *tuning, *stencil_name, *include, *outdir;
+    char *arch, *strategy, *unroll, *tuning, *stencil_name, *include, *layout, *outdir;
     char *budget, *method;
     long steps, threads, seed; /* -1 if not given */
     char **inputs, **outputs;
@@ -29,3 +29,5 @@ bool parse_options(Options *options, Command command, int argc, char **argv, Dia
 
 /* Runs a command with its options, prints its diagnostics, and returns its exit status. */
 int with_options(Command command, int argc, char **argv, int (*body)(const Options *, Diagnostics *));
+/* Whether --layout is `auto`. */
+bool chooses_layout(const Options *options);

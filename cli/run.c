@@ -37,20 +37,6 @@ static bool check_nothing_is_made_up(Job *job, const GPtrArray *inputs)
     return true;
 }
 
-/* Compiling takes most of a short run, so the variants that the config does not use are left out. */
-static Kernel only_configured(const Job *job)
-{
-    Kernel kernel = *job->kernel;
-    int *unroll = &kernel.config[config_index(&kernel, CONFIG_UNROLL)];
-    kernel.blocks = arena_own(job->arena, g_array_new(false, false, sizeof(Block)), (GDestroyNotify)g_array_unref);
-    g_array_append_val(kernel.blocks, g_array_index(job->kernel->blocks, Block, *unroll));
-    *unroll = 0;
-    for (int grouping = 0; grouping < GROUPINGS; grouping++)
-        if (grouping != kernel.config[config_index(&kernel, CONFIG_GROUPING)])
-            kernel.forms[grouping] = kernel.forms[GROUPING_WRITTEN];
-    return kernel;
-}
-
 static const char *const *run_words(const Job *job, const char *program, const GPtrArray *inputs,
                                     const GPtrArray *outputs)
 {
@@ -85,7 +71,7 @@ static void read_report(json_t *summary, const Job *job, const char *report)
 static bool execute(Job *job, const GPtrArray *inputs, const GPtrArray *outputs)
 {
     const volatile sig_atomic_t *stop = catch_interrupts();
-    const Kernel kernel = only_configured(job);
+    const Kernel kernel = only_configured(job->kernel);
     const char *program = build_harness(&kernel, &job->output, false, job->machine.cores, INFINITY, stop, job->diag);
     if (!program)
         return false;

@@ -6,6 +6,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 static void release(void *object)
 {
@@ -22,9 +23,10 @@ json_t *describe_job(const Job *job)
         json_object_set_new(config, config_name(kernel, i), json_integer(kernel->config[i]));
     const Block *block = &g_array_index(kernel->blocks, Block, kernel->config[config_index(kernel, CONFIG_UNROLL)]);
     return arena_own(job->arena,
-                     json_pack("{ss ss ss so si so ss}", "stencil", job->stencil->name, "arch", kernel->target->name,
+                     json_pack("{ss ss ss so si so ss ss}", "stencil", job->stencil->name, "arch", kernel->target->name,
                                "strategy", kernel->strategy->name, "sizes", sizes, "threads", job->problem.threads,
-                               "config", config, "register_block", block_text(job->arena, block)),
+                               "config", config, "register_block", block_text(job->arena, block), "layout",
+                               describe_layout(job->arena, kernel->layout)),
                      release);
 }
 
@@ -75,6 +77,8 @@ void print_summary(Arena *arena, const json_t *summary)
            number_at(summary, "threads"));
     printf("config      %s (register block %s)\n", members_text(arena, json_object_get(summary, "config")),
            string_at(summary, "register_block"));
+    if (strcmp(string_at(summary, "layout"), describe_layout(arena, NULL)) != 0)
+        printf("layout      %s\n", string_at(summary, "layout"));
     if (json_object_get(summary, "seconds"))
         printf("speed       %.4g GPoints/s, %.4g GFlop/s (%.0f steps in %.4g s)\n", number_at(summary, "gpoints_per_s"),
                number_at(summary, "gflops"), number_at(summary, "steps"), number_at(summary, "seconds"));

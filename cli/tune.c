@@ -1,21 +1,24 @@
 /* patus tune */
+#include "cli/choose_layout.h"
 #include "cli/commands.h"
 #include "cli/progress.h"
 #include "cli/summary.h"
 #include "codegen/blocks.h"
 #include "dsl/suggest.h"
-#include "tuner/build.h"
-#include "tuner/kernel_trials.h"
+#include "tuner/layouts.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
+
+static const double SHARE_FOR_LAYOUTS = 0.5;
 
 typedef struct {
     KernelTrials trials; /* first, since the callbacks' data is both */
     Job *job;
     SearchSettings settings;
     Progress progress;
+    double deadline; /* of the whole budget, of which the search may have only a part */
 } Tuning;
 
 static bool read_settings(const Options *options, SearchSettings *settings, Diagnostics *diag)
@@ -53,25 +56,26 @@ static double time_left(const SearchSettings *settings)
 static Journal *open_journal(const Job *job)
 {
     Arena *arena = job->arena;
-    const char *const fingerprints[] = {"stencil",
-                                        fingerprint(arena, job->stencil->text),
-                                        "strategy",
-                                        fingerprint(arena, job->kernel->strategy->text),
-                                        "machine",
-                                        job->machine.fingerprint,
-                                        "arch",
-                                        job->kernel->target->name,
-                                        "sizes",
-                                        members_text(arena, json_object_get(describe_job(job), "sizes")),
-                                        "steps",
-                                        arena_printf(arena, "%ld", job->problem.steps),
-                                        "threads",
-                                        arena_printf(arena, "%d", job->problem.threads),
-                                        "unroll",
-                                        blocks_text(arena, job->kernel->blocks),
-                                        job->kernel->mapping ? "device" : NULL,
-                                        job->problem.gpu.name,
-                                        NULL};
+    const char *fingerprints[] = {"stencil",  fingerprint(arena, job->stencil->text),
+                                  "strategy", fingerprint(arena, job->kernel->strategy->text),
+                                  "machine",  job->machine.fingerprint,
+                                  "arch",     job->kernel->target->name,
+                                  "sizes",    members_text(arena, json_object_get(describe_job(job), "sizes")),
+                                  "steps",    arena_printf(arena, "%ld", job->problem.steps),
+                                  "threads",  arena_printf(arena, "%d", job->problem.threads),
+                                  "unroll",   blocks_text(arena, job->kernel->blocks),
+                                  NULL,       NULL,
+                                  NULL,       NULL,
+                                  NULL};
+    const char **more = fingerprints + g_strv_length((char **)fingerprints);
+    if (job->kernel->mapping) {
+        *more++ = "device";
+        *more++ = job->problem.gpu.name;
+    }
+    if (kernel_interleaves(job->kernel)) {
+        *more++ = "layout";
+        *more = describe_layout(arena, job->kernel->layout);
+    }
     GError *error = NULL;
     Journal *journal = journal_open(job_folder(job), fingerprints, job->options->resume, &error);
     if (!journal)
@@ -81,22 +85,9 @@ static Journal *open_journal(const Job *job)
 
 static bool start_harness(Tuning *tuning)
 {
-    Job *job = tuning->job;
-    OutputOptions output = job->output;
-    output.benchmark = true;
-    const char *program = build_harness(job->kernel, &output, true, job->machine.cores, time_left(&tuning->settings),
-                                        tuning->settings.stop, job->diag);
-    if (!program)
-        return false;
-    GPtrArray *words = harness_words(job, program);
-    APPEND(words, "--serve");
-    APPEND(words, NULL);
-    ChildServer *server =
-        child_server_new((const char *const *)words->pdata,
-                         &(ChildOptions){.environment = harness_environment(job), .stop = tuning->settings.stop});
-    tuning->trials = (KernelTrials){&job->problem, arena_own(job->arena, server, (GDestroyNotify)child_server_free), 0};
-    GError *error = NULL;
-    return child_server_start(server, time_left(&tuning->settings), &error) || report_gerror(job->diag, error);
+    tuning->trials = (KernelTrials){&tuning->job->problem,
+                                    serve_job(tuning->job, true, time_left(&tuning->settings), tuning->settings.stop)};
+    return tuning->trials.server;
 }
 
 /* A GPU's space and journal depend on the device, which only the harness can ask. */
@@ -139,6 +130,7 @@ static bool write_record(const Job *job, const json_t *summary)
     record->strategy = g_strdup(job->kernel->strategy->name);
     record->register_block = g_strdup(string_at(summary, "register_block"));
     record->device = g_strdup(job->problem.gpu.name);
+    record->layout = g_strdup(kernel_interleaves(job->kernel) ? string_at(summary, "layout") : "");
     record->threads = job->problem.threads;
     copy_values(record->sizes, json_object_get(summary, "sizes"));
     copy_values(record->config, json_object_get(summary, "config"));
@@ -155,18 +147,25 @@ static const GPtrArray *folder_files(const Job *job)
     return generate_files(&(GPtrArray){(void **)&job->kernel, 1}, &job->output);
 }
 
-static bool deliver(const Tuning *tuning, const SearchOutcome *outcome)
+static bool deliver(Tuning *tuning, const SearchOutcome *outcome)
 {
     Job *job = tuning->job;
     memcpy(job->kernel->config, outcome->winner, sizeof job->kernel->config);
     job->problem.threads = config_threads(&job->problem, outcome->winner);
+    json_auto_t *speeds = json_object();
+    g_clear_pointer(&tuning->trials.server, child_server_free);
+    const double gain =
+        chooses_layout(job->options) ? choose_layout(job, tuning->deadline, tuning->settings.stop, speeds) : 1;
     json_t *summary = describe_job(job);
-    add_timing(summary, job, job->problem.steps, outcome->cost * (double)job->problem.steps);
+    add_timing(summary, job, job->problem.steps, outcome->cost / gain * (double)job->problem.steps);
+    if (chooses_layout(job->options))
+        json_object_set(summary, "layouts", speeds);
     json_object_update_new(summary, json_pack("{ss s{} ss si si so sf sf}", "validation", "ok", "results", "method",
                                               tuning->settings.method->name, "trials", outcome->trials, "failed_trials",
                                               outcome->failed_trials, "default_gpoints_per_s",
                                               json_number(rate(job, outcome->start_cost)), "tuning_seconds",
-                                              outcome->seconds, "kernel_seconds", tuning->trials.kernel_seconds));
+                                              clock_now() - tuning->settings.start_time, "kernel_seconds",
+                                              tuning->trials.kernel_seconds));
     if (outcome->failed_trials)
         report_warning(job->diag, NOWHERE, "%d trials failed; the first: %s", outcome->failed_trials,
                        outcome->first_failure);
@@ -180,6 +179,10 @@ static bool deliver(const Tuning *tuning, const SearchOutcome *outcome)
     printf("search      %s, %d trials in %.1f s%s; untuned, %.4g GPoints/s\n", tuning->settings.method->name,
            outcome->trials, outcome->seconds, outcome->interrupted ? " (interrupted)" : "",
            number_at(summary, "default_gpoints_per_s"));
+    const char *layout;
+    const json_t *speed;
+    json_object_foreach (speeds, layout, speed)
+        printf("tried       %s: %.2f times the speed of separate arrays\n", layout, json_number_value(speed));
     if (job->problem.siblings)
         printf("threads     OMP_NUM_THREADS=%d was fastest\n", job->problem.threads);
     printf("kernel in   %s/%s\n", job_folder(job), job->output.kernel_file);
@@ -192,14 +195,21 @@ static int tune(const Options *options, Diagnostics *diag)
     Tuning tuning = {.job = &job};
     if (!read_settings(options, &tuning.settings, diag))
         return EXIT_USAGE;
-    if (!job_open(&job, options, NULL, diag) || !job_settle(&job, true) ||
-        !check_folder(job_folder(&job), folder_files(&job), diag))
+    if (!job_open(&job, options, NULL, diag) || !job_settle(&job, true))
         return job_failure(&job);
+    if (chooses_layout(options))
+        job.kernel->layout = layout_new(job.arena, arena_list(job.arena), job.kernel->mapping);
+    if (!check_folder(job_folder(&job), folder_files(&job), diag))
+        return EXIT_FAILURE;
     if (job_points(&job) * (double)job.problem.steps == 0)
         return !report_error(diag, NOWHERE, "there is nothing to tune: the domain is empty, or there are no steps");
+    tuning.deadline = clock_now() + time_left(&tuning.settings);
+    if (chooses_layout(options) && candidate_layouts(job.kernel)->len)
+        tuning.settings.budget.seconds *= 1 - SHARE_FOR_LAYOUTS;
     tuning.settings.stop = catch_interrupts();
     g_auto(SearchOutcome) outcome = {0};
     bool done = begin(&tuning) && search(&tuning, &outcome) && deliver(&tuning, &outcome);
+    g_clear_pointer(&tuning.trials.server, child_server_free);
     GError *error = NULL;
     return (journal_close(tuning.settings.journal, &error) || report_gerror(diag, error)) && done ? EXIT_SUCCESS
                                                                                                   : EXIT_FAILURE;

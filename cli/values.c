@@ -169,7 +169,7 @@ static bool check_region(Job *job, const Region *region, const char *what)
     return true;
 }
 
-static bool lay_out_grids(Job *job, bool must_fit)
+bool job_lay_out(Job *job, int copies)
 {
     const Stencil *stencil = job->stencil;
     double bytes = 0;
@@ -180,15 +180,15 @@ static bool lay_out_grids(Job *job, bool must_fit)
         double bounds[2 * MAX_AXES] = {0};
         for (int i = 0; i < 2 * stencil->axes; i++)
             bounds[i] = value_of(job, (i % 2 ? grid->extents.high : grid->extents.low)[i / 2]);
-        int element_bytes = type_bytes(grid->type);
+
         patus_box extents = patus_box_of(stencil->axes, bounds);
-        patus_layout layout = patus_lay_out(&extents, element_bytes, true);
+        patus_layout layout = patus_lay_out(&extents, grid_storage(job->kernel, grid), true);
         memcpy(job->kernel->pitches[grid->index], layout.pitch, sizeof layout.pitch);
         for (int element = 0; element < grid->shape.count; element++)
-            bytes +=
-                (double)patus_span(&layout) * element_bytes * field_levels(field_at(stencil, grid->first + element));
+            bytes += (double)patus_array_span(&layout) * (double)layout.bytes / (double)layout.members *
+                     field_levels(field_at(stencil, grid->first + element));
     }
-    return !must_fit || bytes <= (double)job->machine.memory_bytes ||
+    return bytes * copies <= (double)job->machine.memory_bytes ||
            report_error(job->diag, NOWHERE,
                         "with these sizes, the grids need %.1f GB, but this job has %.1f GB of memory", bytes / 1e9,
                         (double)job->machine.memory_bytes / 1e9);
@@ -258,8 +258,8 @@ bool job_settle(Job *job, bool need_sizes)
     if (complete && !(steps >= 0 && steps <= ENDLESS_STEPS))
         return report_error(job->diag, NOWHERE, "with these sizes, the step count is %g, not from 0 to %.0f", steps,
                             ENDLESS_STEPS);
-    if (complete && !(lay_out_grids(job, need_sizes) && check_region(job, &stencil->domain, "the domain") &&
-                      check_requirements(job)))
+    if (complete &&
+        !(job_lay_out(job, need_sizes) && check_region(job, &stencil->domain, "the domain") && check_requirements(job)))
         return false;
 
     Problem *problem = &job->problem;
@@ -276,32 +276,4 @@ bool job_settle(Job *job, bool need_sizes)
         space_config(job->space, &job->space->start, config);
     memcpy(job->kernel->config, config, sizeof job->kernel->config);
     return job->space;
-}
-
-GPtrArray *harness_words(const Job *job, const char *program)
-{
-    Arena *arena = job->arena;
-    GPtrArray *words = arena_list(arena);
-    APPEND(words, program);
-    for (guint i = 0; i < job->stencil->sizes->len; i++)
-        APPEND(words, arena_printf(arena, "%ld", job->sizes[i]));
-    for (int i = 0; i < job->stencil->param_count; i++)
-        if (!isnan(job->params[i]))
-            APPEND(words, arena_printf(arena, "%s=%s", param_text(job->stencil, i),
-                                       number_text(arena, TYPE_DOUBLE, job->params[i])));
-    APPEND(words, arena_printf(arena, "--threads=%d", job->problem.threads));
-    APPEND(words, arena_printf(arena, "--steps=%ld", job->problem.steps));
-    return words;
-}
-
-/* Fewer threads than cores are left to the system, which knows what else is running. So is a user's own choice. */
-const char *const *harness_environment(const Job *job)
-{
-    const Machine *machine = &job->machine;
-    const bool pins = *machine->places && job->problem.threads >= machine->cores &&
-                      job->problem.threads <= machine->hardware_threads && !job->kernel->mapping &&
-                      !g_getenv("OMP_PLACES") && !g_getenv("OMP_PROC_BIND");
-    const char *variables[] = {pins ? arena_printf(job->arena, "OMP_PLACES=%s", machine->places) : NULL,
-                               "OMP_PROC_BIND=close", NULL};
-    return arena_copy(job->arena, variables, sizeof variables);
 }

@@ -2,7 +2,7 @@
 #
 #   find_package(Patus REQUIRED)
 #   patus_add_stencil(<target> <file.stc> [ARCH <arch>] [TUNING <tuning.json>] [STRATEGY <name or file.stg>]
-#                     [INCLUDE <functions.h>] [OPTIONS <words for patus>...])
+#                     [INCLUDE <functions.h>] [LAYOUT <file>] [OPTIONS <words for patus>...])
 #
 # Patus_EXECUTABLE is the program: by default the one that was built beside this folder, or else the one on the PATH.
 cmake_policy(VERSION 3.18...3.25)
@@ -64,14 +64,14 @@ endfunction()
 # Makes <target> a static library. What links to it can include "kernel.h" or "<target>/kernel.h" and, if the project has
 # Fortran enabled, use the kernel's module.
 function(patus_add_stencil target stencil)
-    cmake_parse_arguments(PARSE_ARGV 2 given "" "ARCH;TUNING;STRATEGY;INCLUDE" "OPTIONS")
+    cmake_parse_arguments(PARSE_ARGV 2 given "" "ARCH;TUNING;STRATEGY;INCLUDE;LAYOUT" "OPTIONS")
     if(DEFINED given_UNPARSED_ARGUMENTS OR DEFINED given_KEYWORDS_MISSING_VALUES)
         message(FATAL_ERROR "patus_add_stencil: unknown word or missing value: "
                             "${given_UNPARSED_ARGUMENTS} ${given_KEYWORDS_MISSING_VALUES}")
     endif()
     get_filename_component(inputs "${stencil}" ABSOLUTE)
     set(words "${inputs}" ${given_OPTIONS})
-    foreach(key ARCH TUNING STRATEGY INCLUDE)
+    foreach(key ARCH TUNING STRATEGY INCLUDE LAYOUT)
         if(DEFINED given_${key})
             string(TOLOWER ${key} option)
             list(APPEND words "--${option}=${given_${key}}")

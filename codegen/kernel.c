@@ -122,3 +122,29 @@ Values config_values(const Kernel *kernel, const long *sizes, const int *config,
         tunables[i] = config[i];
     return (Values){sizes, NULL, tunables};
 }
+
+patus_storage grid_storage(const Kernel *kernel, const Argument *grid)
+{
+    const Structure *structure = structure_of(kernel->layout, grid);
+    return (patus_storage){type_bytes(grid->type), structure ? members_before(structure, NULL) : 1,
+                           structure ? structure_run(structure) : 0};
+}
+
+bool kernel_interleaves(const Kernel *kernel)
+{
+    return kernel->layout && kernel->layout->structures->len;
+}
+
+Kernel only_configured(const Kernel *whole)
+{
+    Kernel kernel = *whole;
+    int *unroll = &kernel.config[config_index(&kernel, CONFIG_UNROLL)];
+    kernel.blocks =
+        arena_own(kernel.stencil->pool->arena, g_array_new(false, false, sizeof(Block)), (GDestroyNotify)g_array_unref);
+    g_array_append_val(kernel.blocks, g_array_index(whole->blocks, Block, *unroll));
+    *unroll = 0;
+    for (int grouping = 0; grouping < GROUPINGS; grouping++)
+        if (grouping != kernel.config[config_index(&kernel, CONFIG_GROUPING)])
+            kernel.forms[grouping] = kernel.forms[GROUPING_WRITTEN];
+    return kernel;
+}

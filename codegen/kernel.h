@@ -4,6 +4,8 @@
 #include "codegen/target.h"
 #include "dsl/ir/dependence.h"
 #include "dsl/ir/strategy.h"
+#include "dsl/layout.h"
+#include "runtime/patus_box.h"
 
 /* How many vectors along x, and rows along y and z, are computed together. */
 typedef struct {
@@ -48,6 +50,7 @@ typedef struct {
     long (*pitches)[MAX_AXES]; /* by grid: the pitches to specialise for, or NULL */
     GPtrArray *log;            /* a line for each pass */
     GPtrArray *remarks;        /* where the strategy was weakened to be legal, and why */
+    const Layout *layout;      /* may be NULL */
     const Mapping *mapping;    /* on a GPU */
 } Kernel;
 
@@ -70,3 +73,8 @@ Values config_values(const Kernel *kernel, const long *sizes, const int *config,
 
 /* The points of a vector, for the stencil's narrowest grid. */
 int kernel_lanes(const Kernel *kernel);
+/* How a grid is stored, and whether any is interleaved with another. */
+patus_storage grid_storage(const Kernel *kernel, const Argument *grid);
+bool kernel_interleaves(const Kernel *kernel);
+/* A copy without the variants that its config does not use, which compiles much sooner. */
+Kernel only_configured(const Kernel *kernel);

@@ -3,6 +3,8 @@
 
 #include "codegen/kernel.h"
 
+#define LAYOUT_FILE "layout.txt"
+
 typedef struct {
     const char *path; /* within the folder */
     const char *text;

@@ -32,7 +32,17 @@ typedef enum {
 typedef struct {
     long low[PATUS_MAX_AXES], high[PATUS_MAX_AXES]; /* inclusive bounds; for the caller's use, a run ignores them */
     long pitch[PATUS_MAX_AXES];                     /* elements from a cell to the next along each axis; 0 for dense */
+    long bytes;                                     /* of a cell; a run ignores this and the rest too */
+    long members; /* the fields that share the array, under a layout file; otherwise 1 */
+    long run; /* if not 0, they take turns along x with this many cells each, and pitch[0] holds only within those */
 } patus_layout;
+
+/* How many elements lie before cell `i` of a row, beyond `i` times the pitch. */
+PATUS_MAY_BE_UNUSED
+static inline long patus_skipped(const patus_layout *layout, long i)
+{
+    return layout->run ? i / layout->run * layout->run * (layout->members - 1) : 0;
+}
 
 static inline const char *patus_status_text(patus_status status)
 {
@@ -41,7 +51,7 @@ static inline const char *patus_status_text(patus_status status)
     case PATUS_NULL_POINTER: return "a pointer is null";
     case PATUS_BAD_SIZE: return "a size or step count is out of range";
     case PATUS_BAD_CONFIG: return "a tuning value or thread count is out of range";
-    case PATUS_BAD_PITCH: return "a pitch is too small for its grid, or x does not have unit stride";
+    case PATUS_BAD_PITCH: return "a pitch is too small for its grid, or that of x is wrong";
     case PATUS_OUT_OF_BOUNDS: return "with these sizes and params, an access leaves its grid";
     case PATUS_ALIASED: return "an array that is written overlaps another";
     case PATUS_NO_MEMORY: return "out of memory";

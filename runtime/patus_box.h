@@ -5,6 +5,7 @@
 #include "patus.h"
 
 #include <stdbool.h>
+#include <string.h>
 
 /* A kernel sets this to at least its own rank. Further axes always have the one coordinate 0. */
 #ifndef PATUS_AXES
@@ -125,7 +126,7 @@ static inline void patus_next_row(patus_row *row, const patus_box *box)
 /* How many elements a cell lies after the first of its array. */
 static inline long patus_offset(const patus_layout *layout, const long *at)
 {
-    long offset = 0;
+    long offset = patus_skipped(layout, at[0] - layout->low[0]);
     for (int axis = 0; axis < PATUS_AXES; axis++)
         offset += (at[axis] - layout->low[axis]) * layout->pitch[axis];
     return offset;
@@ -140,11 +141,59 @@ static inline long patus_span(const patus_layout *layout)
     return patus_offset(layout, layout->high) + 1;
 }
 
+/* How a grid's cells are stored. */
+typedef struct {
+    int element_bytes;
+    int members, run; /* so many fields share an array, each with `run` cells in turn, or with 0, a row */
+} patus_storage;
+
+/* How many elements a member's first cell lies after that of member 0. */
+static inline long patus_member_offset(const patus_layout *layout, long member)
+{
+    return member * (layout->run ? layout->run : layout->pitch[0] > 1 ? 1 : layout->pitch[1] / layout->members);
+}
+
+/* The span of the array that holds all members. */
+static inline long patus_array_span(const patus_layout *layout)
+{
+    return patus_span(layout) + patus_member_offset(layout, layout->members - 1);
+}
+
+/* Copies a row between a level and a dense array. */
+static inline void patus_move_row(const patus_layout *layout, char *row, char *dense, bool pack)
+{
+    const long length = layout->high[0] - layout->low[0] + 1, together = layout->run            ? layout->run
+                                                                         : layout->pitch[0] > 1 ? 1
+                                                                                                : length;
+    for (long i = 0; i < length; i += together) {
+        char *cell = row + (i * layout->pitch[0] + patus_skipped(layout, i)) * layout->bytes,
+             *other = dense + i * layout->bytes;
+        memcpy(pack ? cell : other, pack ? other : cell, (size_t)(patus_lesser(together, length - i) * layout->bytes));
+    }
+}
+
+static inline void patus_move_dense(const patus_layout *layout, void *level, void *dense, bool pack)
+{
+    patus_box box;
+    char *next = (char *)dense;
+    for (int axis = 0; axis < PATUS_MAX_AXES; axis++) {
+        box.low[axis] = layout->low[axis];
+        box.end[axis] = layout->high[axis] + 1;
+    }
+    for (patus_row row = patus_rows(&box); row.more;
+         patus_next_row(&row, &box), next += patus_length(&box, 0) * layout->bytes)
+        patus_move_row(layout, (char *)level + patus_offset(layout, row.at) * layout->bytes, next, pack);
+}
+
 /* A dense layout, or a padded one. Padded rows start on a cache line, and rows and planes are an odd number of lines
  * apart, so that neighbours fall into different cache sets. Padding never adds more than a twelfth, or 1 MiB. */
-static inline patus_layout patus_lay_out(const patus_box *extents, int element_bytes, bool padded)
+static inline patus_layout patus_lay_out(const patus_box *extents, patus_storage storage, bool padded)
 {
+    const int element_bytes = storage.element_bytes;
     patus_layout layout;
+    layout.bytes = element_bytes;
+    layout.members = storage.members;
+    layout.run = storage.run > 1 ? storage.run : 0;
     double cells = patus_volume(extents), allowed = cells + cells / 12, spare = (1 << 20) / (double)element_bytes;
     allowed = allowed > cells + spare ? allowed : cells + spare;
     long pitch = 1;
@@ -156,8 +205,9 @@ static inline patus_layout patus_lay_out(const patus_box *extents, int element_b
                 room = wanted * unit;
         layout.low[axis] = extents->low[axis];
         layout.high[axis] = extents->end[axis] - 1;
-        layout.pitch[axis] = pitch;
+        layout.pitch[axis] = axis == 0 && storage.run == 1 ? storage.members : pitch;
         cells = cells / (double)length * (double)room;
+        room = axis ? room : patus_round_up(room, patus_greater(storage.run, 1)) * storage.members;
         pitch = cells > 0 ? pitch * room : 1;
     }
     return layout;

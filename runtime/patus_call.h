@@ -18,7 +18,7 @@ typedef struct {
 
 static inline int patus_element_bytes(const patus_call *call, const patus_field *field)
 {
-    return call->kernel->grids[field->grid].element_bytes;
+    return call->kernel->grids[field->grid].storage.element_bytes;
 }
 
 static inline long patus_buffer_bytes(const patus_call *call, const patus_field *field)
@@ -26,12 +26,13 @@ static inline long patus_buffer_bytes(const patus_call *call, const patus_field 
     return patus_span(&call->layouts[field->grid]) * patus_element_bytes(call, field);
 }
 
-static inline bool patus_take_layout(patus_layout *layout, const patus_box *extents, const patus_layout *given)
+static inline bool patus_take_layout(patus_layout *layout, const patus_box *extents, patus_storage storage,
+                                     const patus_layout *given)
 {
-    *layout = patus_lay_out(extents, 1, false);
-    bool sound = given->pitch[0] == 0 || given->pitch[0] == 1;
+    *layout = patus_lay_out(extents, storage, false);
+    bool sound = given->pitch[0] == 0 || given->pitch[0] == layout->pitch[0];
     for (int axis = 1; axis < PATUS_AXES && sound; axis++) {
-        long dense = layout->pitch[axis - 1] * patus_length(extents, axis - 1);
+        long dense = axis == 1 ? layout->pitch[1] : layout->pitch[axis - 1] * patus_length(extents, axis - 1);
         layout->pitch[axis] = given->pitch[axis] ? given->pitch[axis] : dense;
         sound = layout->pitch[axis] >= dense &&
                 (double)layout->pitch[axis] * (double)patus_length(extents, axis) <= 4 * PATUS_LARGEST;
@@ -68,6 +69,23 @@ static inline bool patus_shares_buffer(const patus_call *call, const patus_field
 #define PATUS_ADDRESSES(bytes) ((uintptr_t)(bytes))
 #endif
 
+/* Whether two fields of a structure lie in one array, each in a member's place of its own. */
+static inline bool patus_interleaved(const patus_call *call, const patus_field *field, int buffer,
+                                     const patus_field *other, int other_buffer)
+{
+    const patus_layout *layout = &call->layouts[field->grid];
+    if (!field->structure || field->structure != other->structure || field == other ||
+        memcmp(layout->pitch, call->layouts[other->grid].pitch, sizeof layout->pitch) != 0)
+        return false;
+#ifdef PATUS_OPENCL
+    return buffer != other_buffer; /* a kernel adds each member's offset to the handle */
+#else
+    const long apart = (long)((uintptr_t)call->buffers[buffer] - (uintptr_t)call->buffers[other_buffer]);
+    const long unit = patus_member_offset(layout, 1) * layout->bytes;
+    return apart != 0 && apart % unit == 0 && labs(apart / unit) < layout->members;
+#endif
+}
+
 static inline bool patus_overlaps(const patus_call *call, const patus_field *field, int buffer)
 {
     const patus_kernel *kernel = call->kernel;
@@ -78,7 +96,7 @@ static inline bool patus_overlaps(const patus_call *call, const patus_field *fie
         int levels = other->levels - patus_shares_buffer(call, other);
         for (int i = other->first_buffer; i < other->first_buffer + levels; i++)
             if (i != buffer && (uintptr_t)call->buffers[i] < start + bytes &&
-                start < (uintptr_t)call->buffers[i] + other_bytes)
+                start < (uintptr_t)call->buffers[i] + other_bytes && !patus_interleaved(call, field, buffer, other, i))
                 return true;
     }
     return false;
@@ -98,7 +116,8 @@ static inline patus_status patus_call_init(patus_call *call, const patus_plan *p
     call->form = kernel->forms[plan->config[PATUS_GROUPING]];
     call->block = plan->config[PATUS_UNROLL];
     for (int i = 0; i < kernel->grid_count; i++)
-        if (!patus_take_layout(&call->layouts[i], &plan->boxes[1 + i], patus_layout_of(kernel, grids, i)))
+        if (!patus_take_layout(&call->layouts[i], &plan->boxes[1 + i], kernel->grids[i].storage,
+                               patus_layout_of(kernel, grids, i)))
             return PATUS_BAD_PITCH;
     for (const patus_field *field = kernel->fields; field < fields_end; field++)
         for (int level = 0; level < field->levels; level++) {

@@ -4,20 +4,35 @@
 
 #include "patus_call.h"
 
-/* Copies a box to the place `shift` elements further on, or compares it with what is there. Returns false if it knows
+/* A distance along each axis. */
+typedef struct {
+    long along[PATUS_MAX_AXES];
+} patus_shift;
+
+static const patus_shift patus_no_shift = {{0}};
+
+static inline long patus_shifted_offset(const patus_layout *layout, const long *at, const patus_shift *shift)
+{
+    long moved[PATUS_MAX_AXES];
+    for (int axis = 0; axis < PATUS_AXES; axis++)
+        moved[axis] = at[axis] + shift->along[axis];
+    return patus_offset(layout, moved);
+}
+
+/* Copies a box to the place `shift` further on, or compares it with what is there. Returns false if it knows
  * that they differ. Each kind of target defines it. */
 static inline bool patus_match_box(const patus_call *call, const patus_field *field, const void *from, void *to,
-                                   long shift, const patus_box *box, bool copy);
+                                   const patus_shift *shift, const patus_box *box, bool copy);
 
 /* Copies a box of the domain to each of its images in the halo of the periodic axes from `axis` on. Doing this as part
  * of every write makes a halo cell the same as the cell that it mirrors, to any schedule. */
 static inline void patus_wrap(const patus_call *call, const patus_field *field, void *buffer, const patus_box *box,
-                              int axis, long shift)
+                              int axis, const patus_shift *shift)
 {
     while (axis < PATUS_AXES && !call->kernel->periodic[axis])
         axis++;
     if (axis >= PATUS_AXES) {
-        if (shift)
+        if (shift != &patus_no_shift)
             patus_match_box(call, field, buffer, buffer, shift, box, true);
         return;
     }
@@ -28,7 +43,9 @@ static inline void patus_wrap(const patus_call *call, const patus_field *field, 
         patus_box part = *box;
         part.low[axis] = patus_greater(box->low[axis], extents->low[axis] - by);
         part.end[axis] = patus_lesser(box->end[axis], extents->end[axis] - by);
-        patus_wrap(call, field, buffer, &part, axis + 1, shift + by * call->layouts[field->grid].pitch[axis]);
+        patus_shift further = *shift;
+        further.along[axis] = by;
+        patus_wrap(call, field, buffer, &part, axis + 1, by ? &further : shift);
     }
 }
 
@@ -72,7 +89,7 @@ static inline bool patus_match_border(const patus_call *call, const patus_field 
             }
             return true;
         }
-    return patus_match_box(call, field, from, to, 0, &box, copy);
+    return patus_match_box(call, field, from, to, &patus_no_shift, &box, copy);
 }
 
 /* Whether all levels of a field are equal on the part of a box that no piece writes. */
@@ -89,7 +106,7 @@ static inline bool patus_levels_agree(const patus_call *call, const patus_field 
 static inline void patus_wrap_levels(const patus_call *call, const patus_field *field, const patus_box *box)
 {
     for (int level = 0; field->written && level < field->levels && patus_volume(box) > 0; level++)
-        patus_wrap(call, field, call->buffers[field->first_buffer + level], box, 0, 0);
+        patus_wrap(call, field, call->buffers[field->first_buffer + level], box, 0, &patus_no_shift);
 }
 
 #endif

@@ -48,7 +48,7 @@ typedef struct {
 
 /* Offsets are into the structs of the kernel's interface. */
 typedef struct {
-    int element_bytes;
+    patus_storage storage;
     size_t layout_offset;
 } patus_grid;
 
@@ -56,6 +56,7 @@ typedef struct {
     int grid, first_buffer, levels;
     bool written;
     size_t levels_offset, newest_offset;
+    int structure, member; /* fields that share their arrays have the same structure, which is not 0 */
 } patus_field;
 
 typedef struct {

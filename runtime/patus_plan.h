@@ -116,14 +116,31 @@ static inline void patus_describe(const patus_plan *plan, void *grids, bool padd
     const patus_kernel *kernel = plan->kernel;
     memset(grids, 0, kernel->memory_offset + sizeof(void *));
     for (int i = 0; i < kernel->grid_count; i++)
-        *patus_layout_of(kernel, grids, i) = patus_lay_out(&plan->boxes[1 + i], kernel->grids[i].element_bytes, padded);
+        *patus_layout_of(kernel, grids, i) = patus_lay_out(&plan->boxes[1 + i], kernel->grids[i].storage, padded);
 }
 
 /* The bytes to leave before a buffer's first cell, for the domain's first cell to be aligned. */
 static inline long patus_lead(const patus_plan *plan, const patus_field *field, long alignment)
 {
+    if (plan->kernel->grids[field->grid].storage.run)
+        return 0;
     long halo = plan->boxes[0].low[0] - plan->boxes[1 + field->grid].low[0];
-    return -halo * plan->kernel->grids[field->grid].element_bytes & (alignment - 1);
+    return -halo * plan->kernel->grids[field->grid].storage.element_bytes & (alignment - 1);
+}
+
+/* The first field of a structure that has a level. The array is allocated with that one. */
+static inline const patus_field *patus_holder(const patus_kernel *kernel, const patus_field *field, int level)
+{
+    const patus_field *first = field->structure ? kernel->fields : field;
+    while (first->structure != field->structure || first->levels <= level)
+        first++;
+    return first;
+}
+
+/* The bytes from the start of an array to a field's first cell. */
+static inline long patus_member_bytes(const patus_layout *layout, const patus_field *field)
+{
+    return patus_member_offset(layout, field->member) * layout->bytes;
 }
 
 /* Points every level into `memory`, if that is not NULL, and returns how many bytes they take under any padding. Each
@@ -136,14 +153,20 @@ static inline size_t patus_place_buffers(const patus_plan *plan, void *grids, ch
     const long stagger = (STAGGER + (long)patus_option_of(plan, PATUS_PADDING)) * PATUS_LINE;
     long used = 0;
     for (const patus_field *field = kernel->fields; field < kernel->fields + kernel->field_count; field++) {
-        const patus_grid *grid = &kernel->grids[field->grid];
         const patus_layout *layout = patus_layout_of(kernel, grids, field->grid);
 
         for (int level = 0; level < field->levels; level++) {
+            const patus_field *holder = patus_holder(kernel, field, level);
             const long start =
                 used + GUARD + (field->first_buffer + level) * stagger % PAGE + patus_lead(plan, field, PATUS_LINE);
-            patus_levels_of(grids, field)[level] = memory ? memory + start : NULL;
-            used += patus_round_up(patus_span(layout) * grid->element_bytes + 2L * GUARD, PAGE) + PAGE;
+            if (memory)
+                patus_levels_of(grids, field)[level] =
+                    (holder == field
+                         ? memory + start
+                         : (char *)patus_levels_of(grids, holder)[level] - patus_member_bytes(layout, holder)) +
+                    patus_member_bytes(layout, field);
+            if (holder == field)
+                used += patus_round_up(patus_array_span(layout) * layout->bytes + 2L * GUARD, PAGE) + PAGE;
         }
         patus_mark_newest(grids, field);
     }
@@ -172,12 +195,14 @@ static inline patus_status patus_allocate(const patus_plan *plan, void *grids)
     /* Each thread is the first to touch a part of each buffer, which spreads the pages over the memory nodes. */
     PATUS_OMP(omp parallel num_threads(patus_threads_for(plan, 1)))
     for (const patus_field *field = kernel->fields; field < kernel->fields + kernel->field_count; field++) {
-        const patus_grid *grid = &kernel->grids[field->grid];
-        long all = patus_span(patus_layout_of(kernel, grids, field->grid)) * grid->element_bytes;
+        const patus_layout *layout = patus_layout_of(kernel, grids, field->grid);
+        long all = patus_array_span(layout) * layout->bytes;
         long each = patus_divide_up(all, PATUS_IF_OMP(omp_get_num_threads(), 1));
         long start = patus_lesser(each * PATUS_IF_OMP(omp_get_thread_num(), 0), all);
         for (int level = 0; level < field->levels; level++)
-            memset((char *)patus_levels_of(grids, field)[level] + start, 0, (size_t)patus_lesser(each, all - start));
+            if (patus_holder(kernel, field, level) == field)
+                memset((char *)patus_levels_of(grids, field)[level] - patus_member_bytes(layout, field) + start, 0,
+                       (size_t)patus_lesser(each, all - start));
     }
     return PATUS_OK;
 }

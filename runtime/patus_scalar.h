@@ -30,6 +30,10 @@
 PATUS_SCALAR_MATH(float, f)
 PATUS_SCALAR_MATH(double, )
 
+/* The elements of other members before cell `i` of a row, of which each member has `run` cells in turn. */
+#define PATUS_SKIPPED(i, run, members) \
+    ((members) > 1 ? (long)((unsigned long)(i) / (unsigned long)(run)) * (run) * ((members)-1) : 0)
+
 /* A running sum in two parts, so precise that its rounded value does not depend on the order of the terms. */
 typedef struct {
     double high, low;

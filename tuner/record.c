@@ -22,6 +22,7 @@ static const Field FIELDS[] = {
     {"fingerprints", "machine", FIELD_TEXT, offsetof(Record, machine_fingerprint)},
     {NULL, "stencil", FIELD_TEXT, offsetof(Record, stencil)},
     {NULL, "arch", FIELD_TEXT, offsetof(Record, arch)},
+    {NULL, "layout", FIELD_TEXT, offsetof(Record, layout), true},
     {NULL, "device", FIELD_TEXT, offsetof(Record, device), true},
     {NULL, "strategy", FIELD_TEXT, offsetof(Record, strategy)},
     {NULL, "threads", FIELD_COUNT, offsetof(Record, threads)},
@@ -137,8 +138,7 @@ static bool values_from_json(json_t *object, GArray *values)
 {
     const char *name;
     json_t *value;
-    json_object_foreach(object, name, value)
-    {
+    json_object_foreach (object, name, value) {
         if (!json_is_integer(value))
             return false;
         record_add_value(values, name, json_integer_value(value));

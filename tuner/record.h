@@ -18,11 +18,13 @@ typedef struct {
     gint64 value;
 } NamedValue;
 
-/* A record owns its strings. One that is NULL is written as "", so only `device` may be NULL after reading. */
+/* A record owns its strings. One that is NULL is written as "", so only `device` and `layout` may be NULL after
+ * reading. */
 typedef struct {
     char *stencil_fingerprint, *strategy_fingerprint, *machine_fingerprint;
     char *stencil, *arch, *strategy; /* names */
     char *register_block;            /* such as "1:1:4" */
+    char *layout;                    /* in words, if it interleaves any grids */
     char *device;                    /* a GPU's name */
     int threads;
     GArray *sizes, *config;                              /* of NamedValue, in the file's order */

@@ -34,10 +34,7 @@ int newest_level(const Field *field)
 
 GString *runtime_text(Arena *arena, const char *path)
 {
-    const EmbeddedFile *file = embedded_files;
-    while (strcmp(file->path, arena_printf(arena, "runtime/%s", path)) != 0)
-        file++;
-    return g_string_append(arena_string(arena), file->text);
+    return g_string_append(arena_string(arena), embedded_text(arena_printf(arena, "runtime/%s", path)));
 }
 
 /* C cannot list an enum's names, so they are read from its text. */
@@ -61,7 +58,8 @@ GPtrArray *layout_constants(Arena *arena)
 {
     static const Constant members[] = {{"low", WORDS(offsetof(patus_layout, low))},
                                        {"high", WORDS(offsetof(patus_layout, high))},
-                                       {"pitch", WORDS(offsetof(patus_layout, pitch))}};
+                                       {"pitch", WORDS(offsetof(patus_layout, pitch))},
+                                       {"turn", WORDS(offsetof(patus_layout, run))}};
     GPtrArray *constants = arena_list(arena);
     for (size_t i = 0; i < G_N_ELEMENTS(members); i++)
         APPEND(constants, &members[i]);

@@ -136,7 +136,9 @@ static const char *declarations(const Binding *binding)
 static void fill_typed(const Binding *binding, GString *text)
 {
     Arena *arena = binding->arena;
-    GString *procedures = arena_string(arena), *attach = arena_string(arena), *view = arena_string(arena);
+    static const char *const generics[][2] = {
+        {"@ATTACH@", "attach"}, {"@VIEW@", "view"}, {"@PACK@", "pack"}, {"@UNPACK@", "unpack"}};
+    GString *procedures = arena_string(arena), *names = arena_string(arena);
     bool done[G_N_ELEMENTS(c_types)] = {false};
     EACH (const Argument, grid, binding->stencil->grids) {
         ScalarKind kind = scalar_kind(grid->type);
@@ -145,12 +147,13 @@ static void fill_typed(const Binding *binding, GString *text)
         done[kind] = true;
         g_string_append(procedures, runtime_text(arena, "bindings/arrays.f90.in")->str);
         fill(procedures, "@REAL@", c_types[kind]);
-        list_add(attach, ", ", "patus_attach_%s", c_types[kind]);
-        list_add(view, ", ", "patus_view_%s", c_types[kind]);
+        list_add(names, ", ", "patus_@VERB@_%s", c_types[kind]);
     }
     fill(text, "@ARRAYS@\n", procedures->str);
-    fill(text, "@ATTACH@", attach->str);
-    fill(text, "@VIEW@", view->str);
+    for (size_t i = 0; i < G_N_ELEMENTS(generics); i++) {
+        fill(text, generics[i][0], names->str);
+        fill(text, "@VERB@", generics[i][1]);
+    }
 }
 
 const char *fortran_text(const Binding *binding)

@@ -39,6 +39,21 @@ const char *pitch_name(const Emitter *emitter, const Argument *grid, int axis)
     return arena_printf(emitter->arena, "%c_pitch_%s", AXIS_NAMES[axis], grid->name);
 }
 
+static patus_storage storage_of(const Emitter *emitter, const Cell *cell)
+{
+    return grid_storage(emitter->kernel, field_at(emitter->stencil, cell->field)->grid);
+}
+
+/* For a grid whose rows hold other members too: a cell's place in its row, the run and the members. */
+static const char *spread_text(Scalars *scalars, const Cell *cell)
+{
+    const Emitter *emitter = scalars->emitter;
+    const patus_storage storage = storage_of(emitter, cell);
+    return arena_printf(emitter->arena, "%s%s %+d - first_%s, %d, %d", cell->fixed[0] ? "(long)" : "",
+                        cell->fixed[0] ? scalar_text(scalars, cell->fixed[0]) : "x", cell->offset[0],
+                        field_at(emitter->stencil, cell->field)->grid->name, storage.run, storage.members);
+}
+
 const char *cell_address(Scalars *scalars, const Cell *cell)
 {
     const Emitter *emitter = scalars->emitter;
@@ -61,6 +76,8 @@ const char *cell_address(Scalars *scalars, const Cell *cell)
             g_string_append_printf(index, "%d%s", abs(offset), pitch ? " * " : "");
         g_string_append(index, pitch ? pitch : "");
     }
+    if (storage_of(emitter, cell).run)
+        g_string_append_printf(index, " + PATUS_SKIPPED(%s)", spread_text(scalars, cell));
     return arena_printf(emitter->arena, "&%s[%s]", row_pointer(emitter, cell), index->str);
 }
 
@@ -90,11 +107,26 @@ static const char *lane_count(const Body *body, int half)
     return !body->masked ? "patus_f_lanes" : half ? "n - patus_d_lanes" : "n";
 }
 
-static const char *vector_address(Body *body, const Expr *load, int half)
+static Cell half_of(const Body *body, const Expr *load, int half)
 {
     Cell cell = load->cell;
     cell.offset[0] += half * lanes_of(body->emitter, TYPE_DOUBLE);
+    return cell;
+}
+
+static const char *vector_address(Body *body, const Expr *load, int half)
+{
+    const Cell cell = half_of(body, load, half);
     return cell_address(body->scalars, &cell);
+}
+
+/* The last arguments of a load or store of runtime/cpu/patus_spread.h; NULL if the vector's cells lie together. */
+static const char *spread_arguments(Body *body, const Expr *load, int half)
+{
+    const Cell cell = half_of(body, load, half);
+    if (!storage_of(body->emitter, &cell).run)
+        return NULL;
+    return arena_printf(body->emitter->arena, "%s, %s", spread_text(body->scalars, &cell), lane_count(body, half));
 }
 
 /* The load of the same row at another offset along x. */
@@ -117,7 +149,9 @@ static void emit_value(Body *body, const Expr *root);
 static const char *load_text(Body *body, const Expr *load, int half)
 {
     Arena *arena = body->emitter->arena;
-    const char *type = vector_type(load);
+    const char *type = vector_type(load), *spread = spread_arguments(body, load, half);
+    if (spread)
+        return arena_printf(arena, "%s_load_spread(%s, %s)", type, vector_address(body, load, half), spread);
     if (body->masked)
         return arena_printf(arena, "%s_load_first(%s, %s)", type, vector_address(body, load, half),
                             lane_count(body, half));
@@ -204,7 +238,8 @@ static void emit_value(Body *body, const Expr *root)
 
 static bool can_shift(const Body *body, const Expr *node)
 {
-    if (node->op != OP_LOAD || halves_of(body, node) > 1 || aligned_below(body, node) == node->cell.offset[0])
+    if (node->op != OP_LOAD || storage_of(body->emitter, &node->cell).run || halves_of(body, node) > 1 ||
+        aligned_below(body, node) == node->cell.offset[0])
         return false;
     for (int axis = 0; axis < MAX_AXES; axis++)
         if (node->cell.fixed[axis])
@@ -262,7 +297,7 @@ static bool in_buffer(const Expr *load, const Cell *cell)
 /* A buffer that is also read is in the cache already. */
 static bool can_stream(const Body *body, const Effect *effect, const GPtrArray *nodes)
 {
-    bool can = body->tunable && effect->cell;
+    bool can = body->tunable && effect->cell && !storage_of(body->emitter, &effect->cell->cell).run;
     EACH (const Expr, node, nodes)
         can = can && !in_buffer(node, &effect->cell->cell);
     return can;
@@ -319,6 +354,9 @@ static void emit_effect(Body *body, const Effect *effect, bool streams)
         if (result)
             line(body->out, "patus_gather(%s, &total_%s, %s, %s);", reducer_name(result), result->name, value,
                  lane_count(body, half));
+        else if (spread_arguments(body, effect->cell, half))
+            line(body->out, "%s_store_spread(%s, %s, %s);", type, vector_address(body, effect->cell, half), value,
+                 spread_arguments(body, effect->cell, half));
         else if (body->masked)
             line(body->out, "%s_store_first(%s, %s, %s);", type, vector_address(body, effect->cell, half), value,
                  lane_count(body, half));

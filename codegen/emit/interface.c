@@ -46,6 +46,11 @@ static const struct {
      "patus_status $_allocate(const $_plan *plan, $_grids *grids)", "return patus_allocate(" PLAN ", grids);"},
     {GPU, "For the fastest arrays: allocates every level on the device, zeroed and padded, and the workspace.",
      "patus_status $_allocate(const $_plan *plan, $_grids *grids)", "return patus_gpu_allocate(" PLAN ", grids);"},
+    {ALL, "Copies a dense array with a grid's extents into one of its levels in the host's memory, under any layout.",
+     "void $_pack(const patus_layout *layout, void *level, const void *dense)",
+     "patus_move_dense(layout, level, (void *)dense, true);"},
+    {ALL, "The reverse.", "void $_unpack(const patus_layout *layout, const void *level, void *dense)",
+     "patus_move_dense(layout, (void *)level, dense, false);"},
     {CPU, "Frees what $_allocate gave.", "void $_free($_grids *grids)", "patus_free(&@this, grids);"},
     {GPU, "Frees what $_allocate or $_reserve gave.", "void $_free($_grids *grids)", "patus_gpu_free(&@this, grids);"},
     {GPU, "Copies host arrays, set up with $_describe, to the device, and waits. It skips each `level` that is NULL.",
@@ -123,6 +128,8 @@ static void emit_types(const Emitter *emitter, Writer *out)
 {
     const Stencil *stencil = emitter->stencil;
     comment(out, "The domain is %s.", region_text(stencil, &stencil->domain));
+    if (kernel_interleaves(emitter->kernel))
+        comment(out, "These grids share their arrays: %s.", describe_layout(emitter->arena, emitter->kernel->layout));
     line(out, "typedef struct {");
     EACH (const char, size, stencil->sizes)
         line(out, "long %s;", member_name(stencil, size));
@@ -171,7 +178,8 @@ static void emit_index_function(const Emitter *emitter, Writer *out)
     line(out, "static inline long %s_index(const patus_layout *layout, %s)", interface_prefix(emitter->stencil),
          parameters->str);
     line(out, "{");
-    line(out, "return %s;", terms->str);
+    line(out, "return %s%s;", terms->str,
+         kernel_interleaves(emitter->kernel) ? " + patus_skipped(layout, x - layout->low[0])" : "");
     line(out, "}");
     blank_line(out);
 }

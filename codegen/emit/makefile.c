@@ -28,6 +28,8 @@ static const char *tune_words(const Emitter *emitter)
              options->strategy_name ? options->strategy_name : "source/strategy.stg");
     if (emitter->stencil->functions)
         list_add(words, " ", "--include=%s_functions.h", interface_prefix(emitter->stencil));
+    if (kernel->layout)
+        list_add(words, " ", "--layout=" LAYOUT_FILE);
     if (emitter->stencil->fortran)
         list_add(words, " ", "--compatibility=Fortran");
     if (!options->initialization)

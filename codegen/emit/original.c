@@ -95,6 +95,8 @@ static void emit_wrapper(Wrapper wrapper, Writer *out)
 
 void emit_original(const Emitter *emitter, Writer *out, bool define)
 {
+    if (kernel_interleaves(emitter->kernel))
+        return; /* its arrays are separate */
     if (!define)
         comment(out,
                 "The original PATUS's interface, on dense arrays. Call it from serial code, or from every thread of a "

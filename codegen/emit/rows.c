@@ -112,7 +112,9 @@ static void emit_preamble(Rows *rows)
              buffer_of(emitter->stencil, &load->cell));
     }
     EACH (const Argument, grid, rows->grids)
-        line(out, "const long origin_%s = patus_offset(&sweep->layouts[%d], (const long[PATUS_MAX_AXES]){0});",
+        line(out,
+             "const long first_%1$s = sweep->layouts[%2$d].low[0];\n    const long origin_%1$s = "
+             "patus_offset(&sweep->layouts[%2$d], (const long[PATUS_MAX_AXES]){first_%1$s}) - first_%1$s;",
              grid->name, grid->index);
     line(out, "const patus_box own = *box;");
 }

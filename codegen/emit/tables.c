@@ -149,17 +149,21 @@ static void emit_offsets(const Emitter *emitter, Writer *out)
     const char *prefix = interface_prefix(stencil);
     line(out, ".memory_offset = offsetof(%s_grids, patus_memory),", prefix);
     line(out, ".grids = (const patus_grid[]){");
-    EACH (const Argument, grid, stencil->grids)
-        line(out, "{sizeof(%s), offsetof(%s_grids, %s.layout)},", type_name(grid->type), prefix,
-             member_name(stencil, grid->name));
+    EACH (const Argument, grid, stencil->grids) {
+        const patus_storage storage = grid_storage(emitter->kernel, grid);
+        line(out, "{{sizeof(%s), %d, %d}, offsetof(%s_grids, %s.layout)},", type_name(grid->type), storage.members,
+             storage.run, prefix, member_name(stencil, grid->name));
+    }
     line(out, "},");
     line(out, ".fields = (const patus_field[]){");
     EACH (const Field, field, stencil->fields) {
         const char *grid = member_name(stencil, field->grid->name);
         const char *element = element_subscripts(arena, &field->grid->shape, field->element);
-        line(out, "{%d, %d, %d, %d, offsetof(%s_grids, %s.level%s), offsetof(%s_grids, %s.newest%s)},",
+        const Structure *structure = structure_of(emitter->kernel->layout, field->grid);
+        line(out, "{%d, %d, %d, %d, offsetof(%s_grids, %s.level%s), offsetof(%s_grids, %s.newest%s), %d, %d},",
              field->grid->index, field->first_buffer, field_levels(field), field->written, prefix, grid, element,
-             prefix, grid, element);
+             prefix, grid, element, structure ? 1 + ((const Argument *)AT(structure->grids, 0))->index : 0,
+             structure ? members_before(structure, field->grid) + field->element : 0);
     }
     line(out, "},");
     if (!stencil->param_count)

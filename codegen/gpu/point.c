@@ -3,6 +3,20 @@
 #include "codegen/emit/body.h"
 #include "codegen/opt/passes.h"
 
+static void add_interleaving(const Emitter *emitter, GString *index, const Cell *cell, const char *x)
+{
+    const Field *field = field_at(emitter->stencil, cell->field);
+    const Structure *structure = structure_of(emitter->kernel->layout, field->grid);
+    const patus_storage storage = grid_storage(emitter->kernel, field->grid);
+    const int grid = field->grid->index,
+              member = structure ? members_before(structure, field->grid) + field->element : 0;
+    if (storage.run)
+        list_add(index, " + ", "PATUS_SKIPPED(a.frame.first[%d] + %s %+d, %d, %d) + PATUS_MEMBER_OFFSET(%d)", grid, x,
+                 cell->offset[0], storage.run, storage.members, member * storage.run);
+    else if (member)
+        list_add(index, " + ", "PATUS_MEMBER_OFFSET(a.frame.pitch[%d][1] / %d * %d)", grid, storage.members, member);
+}
+
 const char *cell_text(Scalars *scalars, const Expr *load)
 {
     const Emitter *emitter = scalars->emitter;
@@ -19,6 +33,8 @@ const char *cell_text(Scalars *scalars, const Expr *load)
                               axis);
         }
         list_add(index, " + ", axis ? "%s * a.frame.pitch[%d][%d]" : "%s", at, grid, axis);
+        if (axis == 0)
+            add_interleaving(emitter, index, cell, at);
     }
     /* The point's own index comes first, so that all taps share it. */
     for (int axis = emitter->stencil->axes; axis-- > 0;)

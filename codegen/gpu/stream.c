@@ -308,7 +308,8 @@ const Stream *plan_stream(const Kernel *kernel, const char **problem)
     Arena *arena = kernel->stencil->pool->arena;
     Stream *stream = COPY(arena, (&(Stream){arena_list(arena), arena_list(arena), arena_list(arena)}));
     const Planner planner = {kernel->stencil, kernel->forms[GROUPING_WRITTEN], arena, stream};
-    if ((*problem = find_obstacle(&planner)))
+    if ((*problem =
+             kernel_interleaves(kernel) ? "on a GPU, a time tile needs separate arrays" : find_obstacle(&planner)))
         return NULL;
     find_groups(&planner);
     bool complete = stream->groups->len > 0;

@@ -4,7 +4,7 @@ import ctypes
 from typing import Any
 
 import numpy as np
-from module import Error, Grids, _Field, _Kernel, _Memory, _named, _Plan
+from module import Error, Grids, _Field, _Grid, _Kernel, _Memory, _named, _Plan
 
 
 class _DeviceKernel(_Kernel):
@@ -48,6 +48,9 @@ class _DeviceGrids(Grids):
     def _streams(self) -> tuple[int | None, ...]:
         return (self.stream,)
 
+    def _move(self, *arguments: Any) -> None:  # type: ignore[override]
+        raise TypeError("these grids are on a device; use `upload` and `download`")
+
 
 class _OpenCLGrids(_DeviceGrids):
     def _window(self, interface: dict[str, Any]) -> Any:
@@ -81,6 +84,9 @@ class _Sources(Grids):
 
     def _note_read_only(self, label: str, field: _Field) -> None:
         pass
+
+    def _first_pitch(self, grid: _Grid) -> int:
+        return 1
 
 
 class _DevicePlan(_Plan):

@@ -118,6 +118,7 @@ class _Kernel:
     low: int  # where these members of patus_layout start, in words
     high: int
     pitch: int
+    turn: int  # its `run`
     sizes: dict[str, _Member]
     params: dict[str, _Member]
     results: dict[str, _Member]
@@ -142,6 +143,8 @@ class _Kernel:
         self.steps = function("steps", long, pointer)
         self.describe = function("describe", None, pointer, pointer)
         self.allocate = function("allocate", status, pointer, pointer)
+        self.pack = function("pack", None, pointer, pointer, pointer)
+        self.unpack = function("unpack", None, pointer, pointer, pointer)
         self.free = function("free", None, pointer)
         self.initialize = function("initialize", status, pointer, pointer, pointer, *streams)
         self.run = function("run", status, pointer, pointer, pointer, long, long, pointer, *streams)
@@ -172,21 +175,27 @@ class _Window:
         self.__array_interface__ = interface
 
 
-def _pitches(label: str, interface: Mapping[str, Any], shape: tuple[int, ...], dtype: Any) -> list[int]:
-    """Checks an array, and returns its pitches in elements, from x on."""
+def _pitches(label: str, interface: Mapping[str, Any], shape: tuple[int, ...], dtype: Any, first: int) -> list[int]:
+    """Checks an array, and returns its pitches in elements, from x on. The pitch of x must be `first`."""
     if interface["typestr"] != dtype.str:
         raise TypeError(f"'{label}' has the type {np.dtype(interface['typestr'])}, not {dtype}")
     if tuple(interface["shape"]) != shape:
         raise Error("PATUS_BAD_SIZE", f"'{label}' has the shape {tuple(interface['shape'])}, not {shape}")
     if interface["data"][0] % dtype.itemsize:
         raise Error("PATUS_BAD_PITCH", f"'{label}' is not aligned to its type")
-    strides, dense = interface.get("strides"), 1
+    strides, dense = (
+        interface.get("strides") or [dtype.itemsize * math.prod(shape[i + 1 :]) for i in range(len(shape))],
+        first,
+    )
     pitches: list[int] = []
     for axis in reversed(range(len(shape))):
         # The stride of an axis with one cell means nothing, and NumPy may report anything for it.
-        pitch, rest = divmod(strides[axis], dtype.itemsize) if strides and shape[axis] > 1 else (dense, 0)
-        if (rest or pitch < dense or (not pitches and pitch != 1)) and all(shape):
-            raise Error("PATUS_BAD_PITCH", f"'{label}' has the strides {strides}, which are not those of C order")
+        pitch, rest = divmod(strides[axis], dtype.itemsize) if shape[axis] > 1 else (dense, 0)
+        if (rest or pitch < dense or (not pitches and pitch != first)) and all(shape):
+            raise Error(
+                "PATUS_BAD_PITCH",
+                f"'{label}' has the strides {strides}, which are not those of C order and the kernel's layout",
+            )
         pitches.append(pitch)
         dense = pitch * shape[axis]
     return pitches
@@ -232,6 +241,32 @@ class Grids:
         """The coordinates of a grid's first cell, as (z, y, x)."""
         return self._layout(self._kernel.grids[name], self._kernel.low)
 
+    def unpack(self, name: str, *element: int, level: int | None = None) -> Any:
+        """A copy of a level, by default the newest, under any layout."""
+        array = np.empty(self._shape(self._kernel.grids[name]), self._kernel.grids[name].code)
+        self._move(self._kernel.unpack, array, name, element, level)
+        return array
+
+    def pack(self, array: Any, name: str, *element: int, level: int | None = None) -> None:
+        """Copies an array into a level, by default the newest, under any layout."""
+        grid = self._kernel.grids[name]
+        if np.shape(array) != self._shape(grid):
+            raise Error("PATUS_BAD_SIZE", f"'{name}' has the shape {self._shape(grid)}, not {np.shape(array)}")
+        self._move(self._kernel.pack, np.ascontiguousarray(array, grid.code), name, element, level)
+
+    def _move(self, function: Any, array: Any, name: str, element: Sequence[int], level: int | None) -> None:
+        field, grid = self._field(name, element), self._kernel.grids[name]
+        address = self._words[field.word + range(field.levels)[field.newest if level is None else level]]
+        own = self._arrays.get((field.word, address))
+        if function is self._kernel.pack and own is not None and not own.flags.writeable:
+            raise TypeError(f"'{name}' is read-only")
+        function(ctypes.byref(self._words, grid.layout * ctypes.sizeof(ctypes.c_long)), address, array.ctypes.data)
+
+    def _first_pitch(self, grid: _Grid) -> int:
+        if self._words[grid.layout + self._kernel.turn]:
+            raise TypeError("a grid that is interleaved by vector has no strides; use `allocate`, `pack` and `unpack`")
+        return int(self._words[grid.layout + self._kernel.pitch])
+
     def _field(self, name: str, element: Sequence[int]) -> _Field:
         grid = self._kernel.grids[name]
         if len(element) != len(grid.shape) or not all(0 <= i < n for i, n in zip(element, grid.shape, strict=True)):
@@ -251,6 +286,7 @@ class Grids:
 
     def _array(self, grid: _Grid, field: _Field, address: int) -> Any:
         if (field.word, address) not in self._arrays:
+            self._first_pitch(grid)
             dtype = np.dtype(grid.code)
             strides = tuple(pitch * dtype.itemsize for pitch in self._layout(grid, self._kernel.pitch))
             interface = dict(version=3, typestr=dtype.str, shape=self._shape(grid), strides=strides)
@@ -271,7 +307,7 @@ class Grids:
                 if array is None:
                     raise Error("PATUS_NULL_POINTER", f"'{label}' is None")
                 interface = self._interface(label, array)
-                pitches = _pitches(label, interface, shape, dtype)
+                pitches = _pitches(label, interface, shape, dtype, self._first_pitch(grid))
                 if shared and pitches != shared:
                     raise Error("PATUS_BAD_PITCH", f"the arrays of '{name}' differ in their strides")
                 address, read_only = interface["data"]

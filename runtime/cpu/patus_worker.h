@@ -30,22 +30,36 @@ struct patus_worker {
     patus_sweep sweep;
 };
 
+/* Where a row's cells do not lie together, a box is taken as slices that are one cell wide. */
+static inline bool patus_match_cells(const patus_call *call, const patus_field *field, const void *from, void *to,
+                                     const patus_shift *shift, const patus_box *box, bool copy)
+{
+    patus_box slice = *box;
+    for (slice.end[0] = slice.low[0] + 1; slice.low[0] < box->end[0]; slice.low[0]++, slice.end[0]++)
+        if (!patus_match_box(call, field, from, to, shift, &slice, copy))
+            return false;
+    return true;
+}
+
 /* Most of these rows are a few cells long, which a loop over words handles faster than a library call. */
 static inline bool patus_match_box(const patus_call *call, const patus_field *field, const void *from, void *to,
-                                   long shift, const patus_box *box, bool copy)
+                                   const patus_shift *shift, const patus_box *box, bool copy)
 {
     typedef uint32_t word __attribute__((may_alias));
     const patus_layout *layout = &call->layouts[field->grid];
+    if (call->kernel->grids[field->grid].storage.run && patus_length(box, 0) > 1)
+        return patus_match_cells(call, field, from, to, shift, box, copy);
     const long words = patus_element_bytes(call, field) / (long)sizeof(word), count = patus_length(box, 0) * words;
     const long rows = PATUS_AXES > 1 ? patus_length(box, 1) : 1, pitch = layout->pitch[1] * words;
     patus_box planes = *box;
     planes.end[1] = patus_lesser(planes.end[1], planes.low[1] + 1);
     word differences = 0;
     for (patus_row plane = patus_rows(&planes); plane.more && !differences; patus_next_row(&plane, &planes)) {
-        long start = patus_offset(layout, plane.at) * words;
+        const long start = patus_offset(layout, plane.at) * words,
+                   moved = patus_shifted_offset(layout, plane.at, shift) * words;
         for (long row = 0; row < rows; row++) {
             const word *source = (const word *)from + start + row * pitch;
-            word *target = (word *)to + start + shift * words + row * pitch;
+            word *target = (word *)to + moved + row * pitch;
             if (count > 16 && copy)
                 memcpy(target, source, (size_t)count * sizeof(word));
             else if (count > 16)
@@ -147,7 +161,7 @@ static inline void patus_sweep_stage(patus_worker *worker, const patus_stage *st
         patus_sweep_piece(worker, piece, part);
         for (int i = 0; i < piece->write_count && call->form != call->kernel->initial; i++)
             patus_wrap(call, &call->kernel->fields[piece->writes[2 * i]], worker->buffers[piece->writes[2 * i + 1]],
-                       &part, 0, 0);
+                       &part, 0, &patus_no_shift);
     }
 }
 

@@ -8,7 +8,8 @@
 /* A kernel counts coordinates from `low`. */
 typedef struct {
     long low[PATUS_AXES];
-    long origin[PATUS_GRIDS]; /* the index that the cell at `low` has, or would have */
+    long origin[PATUS_GRIDS]; /* the index that the cell at `low` has, or would have, if its row had no other members */
+    long first[PATUS_GRIDS];  /* its place in that row */
     long pitch[PATUS_GRIDS][PATUS_AXES];
     double step, doubles[PATUS_INVARIANTS];
     float floats[PATUS_INVARIANTS];
@@ -28,8 +29,9 @@ typedef struct {
 /* A box of cells that are `words` ints long, to copy or compare. */
 typedef struct {
     patus_tiling tiling;
-    long from, to, pitch[PATUS_AXES];
-    int words, copy;
+    long start[2], first[2],
+        pitch[PATUS_AXES]; /* for the source and the target: an index, and its cell's place in the row */
+    int words, copy, run, members;
 } patus_match_arguments;
 
 /* A time tile has three axes whatever the stencil's rank: x, the rows of a plane, and the axis that it streams along.

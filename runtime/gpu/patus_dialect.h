@@ -19,6 +19,7 @@
 #define PATUS_BLOCK ((unsigned)get_group_id(0))
 #define PATUS_BLOCKS ((unsigned)get_num_groups(0))
 #define PATUS_BARRIER barrier(CLK_LOCAL_MEM_FENCE)
+#define PATUS_MEMBER_OFFSET(elements) (elements) /* a handle cannot point into its buffer */
 #define patus_times(a, b) ((a) * (b))
 #define patus_timesf patus_times
 #define nearbyint rint
@@ -42,6 +43,7 @@
 #define PATUS_BLOCK blockIdx.x
 #define PATUS_BLOCKS gridDim.x
 #define PATUS_BARRIER __syncthreads()
+#define PATUS_MEMBER_OFFSET(elements) 0
 /* patus has placed every FMA. Whatever its flags, nvcc fuses no more out of these products. */
 #define patus_times __dmul_rn
 #define patus_timesf __fmul_rn

@@ -16,6 +16,17 @@ static inline patus_workspace **patus_workspace_of(const patus_kernel *kernel, c
     return PATUS_MEMBER(patus_workspace *, grids, kernel->memory_offset);
 }
 
+/* The elements from what a level points at to its first cell. All members of a structure have one OpenCL handle. */
+static inline long patus_handle_offset(const patus_layout *layout, const patus_field *field)
+{
+#ifdef PATUS_OPENCL
+    return patus_member_offset(layout, field->member);
+#else
+    (void)layout, (void)field;
+    return 0;
+#endif
+}
+
 /* Tiles read each other's cells, so a pass cannot store over the levels that it starts from. */
 static inline int patus_spare_levels(const patus_kernel *kernel, const patus_field *field)
 {
@@ -54,10 +65,13 @@ static inline void patus_size_workspace(patus_queue *queue, const patus_plan *pl
     for (int i = 0; i < kernel->field_count; i++) {
         const patus_field *field = &kernel->fields[i];
         patus_layout layout;
-        if (!patus_take_layout(&layout, &plan->boxes[1 + field->grid], patus_layout_of(kernel, grids, field->grid)))
+        if (!patus_take_layout(&layout, &plan->boxes[1 + field->grid], kernel->grids[field->grid].storage,
+                               patus_layout_of(kernel, grids, field->grid)))
             patus_refuse(queue, PATUS_BAD_PITCH, "%s", patus_status_text(PATUS_BAD_PITCH));
-        bytes[i] = patus_greater(patus_span(&layout), 1) * kernel->grids[field->grid].element_bytes;
-        needed += (double)bytes[i] * (levels * field->levels + spares * patus_spare_levels(kernel, field));
+        bytes[i] = patus_greater(patus_array_span(&layout), 1) * layout.bytes;
+        needed += (double)bytes[i] * spares * patus_spare_levels(kernel, field);
+        for (int level = 0; levels && level < field->levels; level++)
+            needed += patus_holder(kernel, field, level) == field ? (double)bytes[i] : 0;
     }
     const double available = needed > 0 ? patus_free_bytes(queue) : 0;
     if (needed > available)
@@ -77,9 +91,14 @@ static inline patus_status patus_make_workspace(const patus_plan *plan, void *gr
     for (int i = 0; i < kernel->field_count; i++) {
         const patus_field *field = &kernel->fields[i];
         const size_t bytes = (size_t)workspace->bytes[i], lead = (size_t)patus_lead(plan, field, PATUS_DEVICE_LINE);
-        for (int level = 0; levels && level < field->levels; level++)
-            patus_levels_of(grids, field)[level] = workspace->levels[field->first_buffer + level] =
-                patus_new_buffer(&queue, bytes, lead);
+        const patus_layout *layout = patus_layout_of(kernel, grids, field->grid);
+        for (int level = 0; levels && level < field->levels; level++) {
+            const patus_field *holder = patus_holder(kernel, field, level);
+            void **array = &workspace->levels[holder->first_buffer + level];
+            *array = holder == field ? patus_new_buffer(&queue, bytes, lead) : *array;
+            patus_levels_of(grids, field)[level] =
+                (char *)*array + patus_member_bytes(layout, field) - patus_handle_offset(layout, field) * layout->bytes;
+        }
         for (int level = 0; spares && level < patus_spare_levels(kernel, field); level++)
             workspace->spares[field->first_buffer + level] = patus_new_buffer(&queue, bytes, lead);
         patus_mark_newest(grids, field);
@@ -142,6 +161,47 @@ static inline void patus_move_level(patus_queue *queue, const patus_box *extents
     }
 }
 
+/* Copies a member's cells between a dense array and the device, or those from `first` up to `end` of a level that is
+ * laid out as on the device. The other members' cells make the round trip with them. */
+static inline void patus_move_member(patus_queue *queue, const patus_box *extents, const patus_layout *layout,
+                                     const patus_field *field, char *host, void *buffer, long first, long end,
+                                     bool dense, bool to_device)
+{
+    const size_t bytes = (size_t)layout->bytes, start = (size_t)(patus_handle_offset(layout, field) + first) * bytes;
+    char *copy = end > first ? (char *)malloc((size_t)(end - first) * bytes) : NULL;
+    if (end <= first || (!copy && !patus_refuse(queue, PATUS_NO_MEMORY, "out of memory")))
+        return;
+    patus_move_bytes(queue, buffer, start, copy, (size_t)(end - first) * bytes, false);
+    long count = 0;
+    for (patus_row row = patus_rows(extents); row.more && queue->status == PATUS_OK; patus_next_row(&row, extents)) {
+        const long row_start = patus_offset(layout, row.at), length = patus_length(extents, 0);
+        for (long i = 0; i < length && row_start < end && row_start + (length + layout->run) * layout->members > first;
+             i++) {
+            const long index = row_start + i * layout->pitch[0] + patus_skipped(layout, i);
+            char *own = host + (size_t)(dense ? count + i : index) * bytes;
+            if (index >= first && index < end)
+                memcpy(to_device ? copy + (size_t)(index - first) * bytes : own,
+                       to_device ? own : copy + (size_t)(index - first) * bytes, bytes);
+        }
+        count += length;
+    }
+    if (to_device)
+        patus_move_bytes(queue, buffer, start, copy, (size_t)(end - first) * bytes, true);
+    free(copy);
+}
+
+/* The host's array of an interleaved grid is separate and dense, whether its pitches say so or are as described. */
+static inline bool patus_take_host_layout(patus_layout *layout, const patus_box *extents, patus_storage storage,
+                                          const patus_layout *given)
+{
+    const patus_storage separate = {storage.element_bytes, 1, 0};
+    const patus_layout described = patus_lay_out(extents, storage, false);
+    if (storage.members > 1 && memcmp(given->pitch, described.pitch, sizeof(long) * PATUS_AXES) == 0)
+        return true;
+    return patus_take_layout(layout, extents, separate, given) &&
+           (storage.members == 1 || (double)patus_span(layout) == patus_volume(extents));
+}
+
 /* Copies each level that both sides have; back to the host, only those of grids that `all` or a step writes. */
 static inline patus_status patus_move_grids(const patus_plan *plan, const void *host, const void *device, void *stream,
                                             bool to_device, bool all)
@@ -150,18 +210,24 @@ static inline patus_status patus_move_grids(const patus_plan *plan, const void *
         return PATUS_NULL_POINTER;
     const patus_kernel *kernel = plan->kernel;
     patus_layout layouts[PATUS_GRIDS][2];
-    for (int i = 0; i < 2 * kernel->grid_count; i++)
-        if (!patus_take_layout(&layouts[i / 2][i % 2], &plan->boxes[1 + i / 2],
-                               patus_layout_of(kernel, i % 2 ? device : host, i / 2)))
+    for (int i = 0; i < kernel->grid_count; i++)
+        if (!patus_take_host_layout(&layouts[i][0], &plan->boxes[1 + i], kernel->grids[i].storage,
+                                    patus_layout_of(kernel, host, i)) ||
+            !patus_take_layout(&layouts[i][1], &plan->boxes[1 + i], kernel->grids[i].storage,
+                               patus_layout_of(kernel, device, i)))
             return PATUS_BAD_PITCH;
     patus_queue queue = patus_queue_of(plan, stream);
     for (const patus_field *field = kernel->fields; field < kernel->fields + kernel->field_count; field++)
         for (int level = 0; level < field->levels && (all || field->written); level++) {
             void *array = patus_levels_of(host, field)[level], *buffer = patus_levels_of(device, field)[level];
-            if (array && buffer)
+            const patus_layout *layout = &layouts[field->grid][1];
+            if (array && buffer && field->structure)
+                patus_move_member(&queue, &plan->boxes[1 + field->grid], layout, field, (char *)array, buffer, 0,
+                                  patus_span(layout), true, to_device);
+            else if (array && buffer)
                 patus_move_level(&queue, &plan->boxes[1 + field->grid],
-                                 (size_t)kernel->grids[field->grid].element_bytes, layouts[field->grid], array, buffer,
-                                 to_device);
+                                 (size_t)kernel->grids[field->grid].storage.element_bytes, layouts[field->grid], array,
+                                 buffer, to_device);
         }
     return queue.status;
 }

@@ -203,7 +203,7 @@ static inline void patus_take_pass(patus_driver *driver, patus_pool *pool, long 
 static inline void patus_move_to(patus_driver *driver, const patus_field *field, void **buffers, int from, int to)
 {
     const patus_box own = patus_own_cells(&driver->call, field);
-    patus_match_box(&driver->call, field, buffers[from], buffers[to], 0, &own, true);
+    patus_match_box(&driver->call, field, buffers[from], buffers[to], &patus_no_shift, &own, true);
     patus_swap(buffers, from, to);
 }
 

@@ -68,13 +68,15 @@ patus_match(PATUS_ARGUMENTS patus_match_arguments a, PATUS_GLOBAL int *differs, 
             long index = 0;
             PATUS_EACH (axis, PATUS_AXES)
                 index += rest.first[axis] * a.pitch[axis];
-            for (int word = 0; word < a.words; word++) {
-                const int value = from[(a.from + index) * a.words + word];
+            const long source =
+                (a.start[0] + index + PATUS_SKIPPED(a.first[0] + rest.first[0], a.run, a.members)) * a.words;
+            const long target =
+                (a.start[1] + index + PATUS_SKIPPED(a.first[1] + rest.first[0], a.run, a.members)) * a.words;
+            for (int word = 0; word < a.words; word++)
                 if (a.copy)
-                    to[(a.to + index) * a.words + word] = value;
-                else if (to[(a.to + index) * a.words + word] != value)
+                    to[target + word] = from[source + word];
+                else if (to[target + word] != from[source + word])
                     *differs = 1;
-            }
             more = false;
             PATUS_EACH (axis, PATUS_AXES)
                 if (!more && !(more = (rest.first[axis] += part.stride[axis]) < part.end[axis]))

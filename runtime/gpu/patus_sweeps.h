@@ -54,7 +54,7 @@ static inline patus_launch patus_cut_box(const patus_driver *driver, const patus
 
 /* The answer of a comparison stays on the device until patus_found_no_difference. */
 static inline bool patus_match_box(const patus_call *call, const patus_field *field, const void *from, void *to,
-                                   long shift, const patus_box *box, bool copy)
+                                   const patus_shift *shift, const patus_box *box, bool copy)
 {
     patus_driver *driver = (patus_driver *)call;
     const patus_layout *layout = &call->layouts[field->grid];
@@ -64,8 +64,14 @@ static inline bool patus_match_box(const patus_call *call, const patus_field *fi
         return true;
     patus_match_arguments arguments;
     patus_launch launch = patus_cut_box(driver, &shape, box, &arguments.tiling);
-    arguments.from = patus_offset(layout, box->low);
-    arguments.to = arguments.from + shift;
+    for (int side = 0; side < 2; side++) {
+        const patus_shift *by = side ? shift : &patus_no_shift;
+        arguments.first[side] = box->low[0] + by->along[0] - layout->low[0];
+        arguments.start[side] = patus_shifted_offset(layout, box->low, by) -
+                                patus_skipped(layout, arguments.first[side]) + patus_handle_offset(layout, field);
+    }
+    arguments.run = (int)patus_greater(layout->run, 1);
+    arguments.members = layout->run ? (int)layout->members : 1;
     memcpy(arguments.pitch, layout->pitch, sizeof arguments.pitch);
     arguments.words = patus_element_bytes(call, field) / (int)sizeof(int);
     arguments.copy = copy;
@@ -90,7 +96,9 @@ static inline void patus_fill_frame(patus_frame *frame, const patus_call *call, 
 {
     memcpy(frame->low, low, sizeof frame->low);
     for (int grid = 0; grid < call->kernel->grid_count; grid++) {
-        frame->origin[grid] = patus_offset(&call->layouts[grid], low);
+        const patus_layout *layout = &call->layouts[grid];
+        const long first = frame->first[grid] = low[0] - layout->low[0];
+        frame->origin[grid] = patus_offset(layout, low) - patus_skipped(layout, first) - first * (layout->pitch[0] - 1);
         memcpy(frame->pitch[grid], call->layouts[grid].pitch, sizeof frame->pitch[grid]);
     }
     frame->step = (double)step;
@@ -126,7 +134,7 @@ static inline void patus_sweep_stage(patus_driver *driver, const patus_stage *st
         patus_start(&driver->queue, call->plan->program->entries[piece->entry], &launch);
         for (int i = 0; i < piece->write_count && call->form != call->kernel->initial; i++)
             patus_wrap(call, &call->kernel->fields[piece->writes[2 * i]], call->buffers[piece->writes[2 * i + 1]],
-                       &part, 0, 0);
+                       &part, 0, &patus_no_shift);
     }
 }
 

@@ -1,6 +1,7 @@
 /* What the grids are filled with, and what is looked for in them afterwards. */
 #include "harness.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { GUARD_BYTES = 256, GUARD = 0xFF, SLABS = 64 }; /* as a float or a double, a guard is a NaN */
@@ -54,12 +55,30 @@ static void domain_part(const harness_bench *bench, const patus_box *extents, co
             *end = *first;
 }
 
+/* The bytes of guard before a level. One that shares its array has none there or between its rows. */
+static long guard_before(const patus_layout *layout)
+{
+    return layout->members > 1 ? 0 : GUARD_BYTES;
+}
+
+/* Room for a copy of a row whose cells do not lie together; otherwise NULL. */
+static char *row_copy(int field, const patus_box *slab)
+{
+    const patus_storage *storage = &harness.kernel->grids[harness.kernel->fields[field].grid].storage;
+    if (!storage->run || patus_volume(slab) == 0)
+        return NULL;
+    char *copy = malloc((size_t)(patus_length(slab, 0) * storage->element_bytes));
+    if (!copy)
+        abort();
+    return copy;
+}
+
 /* The bytes from the end of a row to the start of the next, or the guard after the last. */
 static long gap_after(const patus_layout *layout, const patus_box *extents, patus_row row, int bytes)
 {
     long end = patus_offset(layout, row.at) + patus_length(extents, 0);
     patus_next_row(&row, extents);
-    return row.more ? (patus_offset(layout, row.at) - end) * bytes : GUARD_BYTES;
+    return layout->members > 1 ? 0 : row.more ? (patus_offset(layout, row.at) - end) * bytes : GUARD_BYTES;
 }
 
 /* Slabs for the threads to share out. A slab has whole rows, so that each gap belongs to one. */
@@ -97,12 +116,15 @@ static void fill_level(harness_bench *bench, int field, int level, filling how, 
     for (long i = 0; i < LIST_PLACES + STRETCH && how == MADE_UP; i++)
         harness_set(list, bytes, i, harness_made_up(family, field, 0, (const long[PATUS_MAX_AXES]){i}));
     bench->guarded = true;
-    memset(buffer - GUARD_BYTES, GUARD, GUARD_BYTES);
+    memset(buffer - GUARD_BYTES, GUARD, (size_t)guard_before(layout));
 #pragma omp parallel for schedule(static) num_threads(harness_threads(bench))
     for (int slab = 0; slab < SLABS; slab++) {
         const patus_box part = slab_of(extents, slab);
+        char *copy = row_copy(field, &part);
         for (patus_row row = patus_rows(&part); row.more; patus_next_row(&row, &part)) {
-            char *cells = buffer + patus_offset(layout, row.at) * bytes;
+            char *own = buffer + patus_offset(layout, row.at) * bytes, *cells = copy ? copy : own;
+            if (copy && how == NOISE)
+                patus_move_row(layout, own, copy, false);
             const uint64_t border = row_seed(field, -1, row.at),
                            seeds[] = {border, row_seed(field, level, row.at), border};
             long cuts[] = {0, 0, 0, length};
@@ -118,7 +140,10 @@ static void fill_level(harness_bench *bench, int field, int level, filling how, 
                 }
             }
             memset(cells + length * bytes, GUARD, (size_t)gap_after(layout, extents, row, bytes));
+            if (copy)
+                patus_move_row(layout, own, copy, true);
         }
+        free(copy);
     }
 }
 
@@ -133,7 +158,7 @@ void harness_drop_guards(harness_bench *bench)
             const patus_box part = slab_of(extents, job % SLABS);
             char *buffer = harness_buffer(bench, field, job / SLABS);
             if (job % SLABS == 0)
-                memset(buffer - GUARD_BYTES, 0, GUARD_BYTES);
+                memset(buffer - GUARD_BYTES, 0, (size_t)guard_before(layout));
             for (patus_row row = patus_rows(&part); row.more; patus_next_row(&row, &part)) {
                 const long last = patus_offset(layout, row.at) + patus_length(extents, 0) - 1;
                 for (long i = gap_after(layout, extents, row, bytes) / bytes; i > 0; i--)
@@ -233,15 +258,18 @@ harness_digest harness_digest_of(const harness_bench *bench, int field, int leve
     const int bytes = harness_element_bytes(field);
     const long length = patus_length(extents, 0);
     const bool scratch = level >= patus_kept_levels(&harness.kernel->fields[field]);
-    const char *buffer = harness_buffer(bench, field, level);
+    char *buffer = harness_buffer(bench, field, level);
     uint64_t hash = 0;
-    long cells = 0, finite = 0, varied = 0, damaged = !is_guard(buffer - GUARD_BYTES, GUARD_BYTES);
+    long cells = 0, finite = 0, varied = 0, damaged = !is_guard(buffer - GUARD_BYTES, guard_before(layout));
 #pragma omp parallel for schedule(static) num_threads(harness_threads(bench)) reduction(+ : hash, cells, finite, varied, damaged)
     for (int slab = 0; slab < SLABS; slab++) {
         const patus_box part = slab_of(extents, slab);
         double before = 0;
+        char *copy = row_copy(field, &part);
         for (patus_row row = patus_rows(&part); row.more; patus_next_row(&row, &part)) {
-            const char *values = buffer + patus_offset(layout, row.at) * bytes;
+            char *own = buffer + patus_offset(layout, row.at) * bytes, *values = copy ? copy : own;
+            if (copy)
+                patus_move_row(layout, own, copy, false);
             long first, end;
             domain_part(bench, extents, row.at, &first, &end);
             hash += scratch ? 0 : hash_row(values, bytes, length, row_seed(0, 0, row.at));
@@ -254,6 +282,7 @@ harness_digest harness_digest_of(const harness_bench *bench, int field, int leve
             }
             damaged += !is_guard(values + length * bytes, gap_after(layout, extents, row, bytes));
         }
+        free(copy);
     }
     return (harness_digest){hash, cells ? (double)finite / (double)cells : 1,
                             cells ? (double)varied / (double)cells : 1, !damaged};

@@ -78,9 +78,14 @@ bool harness_move(harness_bench *bench, int field, int level, long first, long e
 {
     patus_queue queue = patus_queue_of((patus_plan *)bench->plan, NULL);
     const size_t bytes = (size_t)harness_element_bytes(field), offset = (size_t)first * bytes;
-    patus_move_bytes(&queue, patus_levels_of(harness_device_grids, &harness.kernel->fields[field])[level], offset,
-                     harness_buffer(bench, field, level) + offset, (size_t)patus_greater(end - first, 0) * bytes,
-                     to_device);
+    const patus_field *about = &harness.kernel->fields[field];
+    void *buffer = patus_levels_of(harness_device_grids, about)[level];
+    if (about->structure)
+        patus_move_member(&queue, &bench->boxes[1 + about->grid], harness_layout(bench, field), about,
+                          harness_buffer(bench, field, level), buffer, first, end, false, to_device);
+    else
+        patus_move_bytes(&queue, buffer, offset, harness_buffer(bench, field, level) + offset,
+                         (size_t)patus_greater(end - first, 0) * bytes, to_device);
     return harness_succeeded(bench, queue.status, patus_device_problem);
 }
 

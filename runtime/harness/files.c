@@ -9,7 +9,7 @@
 static npy_header header_for(const harness_bench *bench, int grid)
 {
     const harness_grid *about = &harness.grids[grid];
-    npy_header header = {.kind = 'f', .bytes = harness.kernel->grids[grid].element_bytes};
+    npy_header header = {.kind = 'f', .bytes = harness.kernel->grids[grid].storage.element_bytes};
     for (; header.rank < about->rank; header.rank++)
         header.shape[header.rank] = about->lengths[header.rank];
     for (int axis = harness.kernel->axes; axis-- > 0;)
@@ -58,7 +58,7 @@ static int field_at(const cursor *at)
 
 static long offset_at(const cursor *at, int field)
 {
-    long offset = 0;
+    long offset = patus_skipped(harness_layout(at->bench, field), at->subscripts[at->header->rank - 1]);
     for (int axis = 0; axis < harness.kernel->axes; axis++)
         offset += at->subscripts[at->header->rank - 1 - axis] * harness_layout(at->bench, field)->pitch[axis];
     return offset;
@@ -69,7 +69,7 @@ static long run_length(const cursor *at, long most, long *stride)
 {
     const npy_header *header = at->header;
     int i = fastest(header, 0), axis = header->rank - 1 - i;
-    bool spatial = axis < harness.kernel->axes;
+    bool spatial = axis < harness.kernel->axes && !(axis == 0 && harness.kernel->grids[at->grid].storage.run);
     *stride = spatial ? harness_layout(at->bench, field_at(at))->pitch[axis] : 1;
     return spatial ? patus_lesser(most, header->shape[i] - at->subscripts[i]) : 1;
 }

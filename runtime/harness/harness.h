@@ -166,7 +166,7 @@ static inline const patus_layout *harness_layout(const harness_bench *bench, int
 
 static inline int harness_element_bytes(int field)
 {
-    return harness.kernel->grids[harness.kernel->fields[field].grid].element_bytes;
+    return harness.kernel->grids[harness.kernel->fields[field].grid].storage.element_bytes;
 }
 
 static inline char *harness_buffer(const harness_bench *bench, int field, int level)

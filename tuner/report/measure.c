@@ -143,6 +143,8 @@ static const char *const *child_words(const Measurer *measurer, const Variant *v
     if (variant->block)
         APPEND(words, arena_printf(arena, "--unroll=%s", variant->block));
     add_include(history, words);
+    if (json_object_get(history->record, "layout"))
+        APPEND(words, "--layout=" LAYOUT_FILE);
     if (variant->strategy)
         APPEND(words, arena_printf(arena, "--strategy=%s", variant->strategy));
     else if (!add_tuning(measurer, variant, words, error))
