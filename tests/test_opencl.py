@@ -102,8 +102,8 @@ def test_traffic_falls_with_depth_as_explain_predicts(name, words, depths, tmp_p
             if kernel.startswith(f"'patus_of_{name}_tiles'")
             for count in re.findall(r"(?:load|store) global \(([\d,]+) bytes\)", kernel)
         )
+        assert kernels.count(f"'patus_of_{name}_tiles'") == 2 * depths[-1] // depth
         counts.append(moved / np.prod(list(report["sizes"].values())) / (2 * depths[-1]))
-        print(depth, counts[-1], report["limit"]["bytes_per_update"])
         assert counts[-1] == pytest.approx(report["limit"]["bytes_per_update"], rel=0.1)
     assert counts == sorted(counts, reverse=True) and counts[-1] < 0.85 * counts[0]
 

@@ -10,6 +10,7 @@ static const double REGISTERS = 65536, THREADS = 2048, SHARED_BYTES = 160 << 10,
 static const double FROM_MEMORY = 11, FROM_SHARED = 128, INSTRUCTIONS = 100, DOUBLE_OPERATIONS = 48;
 static const double BYTES_IN_FLIGHT = 12000;  /* that hide the latency of memory */
 static const double BYTES_LOST_ON_A_ROW = 48; /* since memory moves in sectors */
+static const double CYCLES_TO_LAUNCH = 6000;
 static const double MULTIPROCESSORS = 120, WARP = 32;
 
 static double registers_allowed(double threads)
@@ -101,7 +102,7 @@ static void price_passes(const Problem *problem, const patus_shape *shape, GpuCo
     const patus_overlap *overlap = &stream->overlap;
     const int axes = problem->kernel->stencil->axes;
     const long steps = lround(ceil(cost->steps));
-    double computed = 1, tiles = 1;
+    double computed = 1, tiles = 1, points = 1;
     for (int axis = 0; axis < axes; axis++) {
         const double length = problem_length(problem, axis),
                      stored = (double)patus_stored_length(overlap, shape, axes, axis, steps);
@@ -112,6 +113,7 @@ static void price_passes(const Problem *problem, const patus_shape *shape, GpuCo
                         ? count * (stored + margins) / length
                         : 1 + count * (margins / 2 + overlap->lead + (double)steps * overlap->lean) / length;
         tiles *= count;
+        points *= length;
     }
     /* The L2 cache catches some of the margins, and most of what later steps load again. */
     cost->bytes = stream->direct_bytes;
@@ -136,9 +138,10 @@ static void price_passes(const Problem *problem, const patus_shape *shape, GpuCo
     const double arithmetic = ((double)shape->depth * step_cycles(problem, shape) + (4 + 30 / cells) / INSTRUCTIONS) /
                               cost->steps * computed * threads / cost->threads *
                               (1 + 8 * WARP / (blocks * threads * sqrt(cells)) + 0.15 / blocks);
-    const double waves =
-        tiles / blocks / (problem->gpu.multiprocessors ? (double)problem->gpu.multiprocessors : MULTIPROCESSORS);
-    cost->cycles = (fmax(memory, arithmetic) + fmin(memory, arithmetic) / 4) * fmax(1 + 0.5 / waves, 1 / waves);
+    const double units = problem->gpu.multiprocessors ? (double)problem->gpu.multiprocessors : MULTIPROCESSORS,
+                 waves = tiles / blocks / units;
+    cost->cycles = (fmax(memory, arithmetic) + fmin(memory, arithmetic) / 4) * fmax(1 + 0.5 / waves, 1 / waves) +
+                   CYCLES_TO_LAUNCH * units / points / cost->steps;
 }
 
 GpuCost gpu_cost(const Problem *problem, const int *config)
@@ -184,7 +187,7 @@ bool gpu_allows(const Problem *problem, const int *config)
     for (int i = 0; i < config_index(kernel, 0); i++)
         chosen |= problem->pinned[i];
     if (!shape.depth)
-        return chosen || cost.threads <= PATUS_MOST_THREADS;
+        return chosen || cost.threads <= PATUS_MOST_THREADS / 2; /* a sweep cuts a larger block down */
     return shape.depth <= MOST_DEPTH &&
            cost.threads <= (gpu->threads ? MIN(gpu->threads, PATUS_MOST_THREADS) : PATUS_MOST_THREADS) &&
            cost.shared_bytes <= (gpu->threads ? (double)gpu->shared_bytes : LARGEST_SHARED) &&

@@ -81,7 +81,9 @@ int emit_sweep(Emitter *emitter, Writer *out, const Stage *stage, const Piece *p
     EACH (const char, statement, stage->statements)
         comment(out, "%s", statement);
     comment(out, "At the points %s.", region_text(stencil, &piece->region));
-    line(out, "PATUS_KERNEL(1024)\n@piece%d(PATUS_ARGUMENTS patus_sweep_arguments a, @buffers PATUS_SHARED_PARAMETER)",
+    line(out,
+         "PATUS_KERNEL(PATUS_SWEEP_THREADS)\n@piece%d(PATUS_ARGUMENTS patus_sweep_arguments a, @buffers "
+         "PATUS_SHARED_PARAMETER)",
          place);
     line(out, "{");
     Scalars scalars = point_scalars(emitter, out, &spelling);

@@ -5,6 +5,9 @@
 /* A reduction has a total for each block, so it has no more blocks than this. */
 #define PATUS_REDUCING_BLOCKS 1024
 
+/* The most threads in a sweep's block, which leaves each 128 registers. */
+#define PATUS_SWEEP_THREADS 512
+
 /* A kernel counts coordinates from `low`. */
 typedef struct {
     long low[PATUS_AXES];

@@ -53,7 +53,7 @@ PATUS_DEVICE void patus_hand_in(patus_reducer reducer, patus_total total, PATUS_
 }
 
 /* Copies a box, or sets `differs` if it is not equal to another. */
-PATUS_KERNEL(1024)
+PATUS_KERNEL(PATUS_SWEEP_THREADS)
 patus_match(PATUS_ARGUMENTS patus_match_arguments a, PATUS_GLOBAL int *differs, PATUS_GLOBAL const int *from,
             PATUS_GLOBAL int *to PATUS_SHARED_PARAMETER)
 {

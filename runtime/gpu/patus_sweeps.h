@@ -28,7 +28,7 @@ static inline patus_launch patus_cut_box(const patus_driver *driver, const patus
     enum { MOST_ALONG_Z = 64, MOST_TILES = 1 << 30, LONGEST = 1 << 30 };
     const int axes = driver->call.kernel->axes;
     patus_launch launch = {1, {1, 1, 1}, 0, NULL, 0, NULL, 0};
-    long room = patus_lesser(driver->queue.device->threads, PATUS_MOST_THREADS), unused = 1, tiles = 1;
+    long room = patus_lesser(driver->queue.device->threads, PATUS_SWEEP_THREADS), unused = 1, tiles = 1;
     for (int axis = 0; axis < PATUS_AXES; axis++) {
         const bool threaded = axis < 3 && !(shape->depth && axis == axes - 1);
         const long length = tiling->length[axis] = patus_length(box, axis);
@@ -128,7 +128,7 @@ static inline void patus_sweep_stage(patus_driver *driver, const patus_stage *st
         patus_fill_frame(&arguments.frame, call, part.low, step);
         if (piece->reporting > 0) {
             launch.blocks = (unsigned)patus_lesser(launch.blocks, PATUS_REDUCING_BLOCKS);
-            launch.shared_bytes = sizeof(patus_total) * PATUS_MOST_THREADS / 2;
+            launch.shared_bytes = sizeof(patus_total) * PATUS_SWEEP_THREADS / 2;
         }
         PATUS_PASS_ON(launch, arguments, buffers, 1 + patus_buffer_count(call->kernel));
         patus_start(&driver->queue, call->plan->program->entries[piece->entry], &launch);
