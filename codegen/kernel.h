@@ -77,4 +77,4 @@ int kernel_lanes(const Kernel *kernel);
 patus_storage grid_storage(const Kernel *kernel, const Argument *grid);
 bool kernel_interleaves(const Kernel *kernel);
 /* A copy without the variants that its config does not use, which compiles much sooner. */
-Kernel only_configured(const Kernel *kernel);
+Kernel only_configured(const Kernel *whole);

@@ -20,8 +20,7 @@ if shutil.which("ccache"):
     os.environ.setdefault("CC", "ccache cc")
 # Tests that name a target compile as users do; the others, faster.
 os.environ.setdefault("CFLAGS", "-O1")
-# PoCL would compile each kernel again for each shape of block, and take long to vectorise it.
-os.environ.setdefault("POCL_WORK_GROUP_METHOD", "loops")
+# PoCL would compile each kernel again for each shape of block.
 os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")
 
 

@@ -20,7 +20,7 @@ def generate(stencil, folder, *options):
 
 @pytest.mark.parametrize("path", LIBRARY, ids=lambda path: path.stem)
 def test_compiles_and_links_without_warnings(path, tmp_path):
-    """The suite is built in full. To save time the others are shallow and take the architectures in turn, unless PATUS_FULL=1."""
+    """Outside the suite, stencils are shallow and take the architectures in turn, unless PATUS_FULL=1."""
     full = path.stem in SUITE or os.environ.get("PATUS_FULL") == "1"
     numbers = (80, 90) if full else (80, 90)[LIBRARY.index(path) % 2 :][:1]
     generate(path, tmp_path, "--generate=kernel", *([] if full else ["depth=1", "--unroll=1"]))

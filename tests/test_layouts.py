@@ -13,7 +13,8 @@ BOX = "(-1 .. nx+2, -1 .. ny+2)"
 
 # Members with different numbers of levels, an array of grids, both types, a wall, a source and a fixed subscript.
 MIXED = f"""
-stencil mixed (float grid u{BOX}, float grid v{BOX}, const float grid c{BOX}, double grid w{BOX}[2], float grid alone, double result r)
+stencil mixed (float grid u{BOX}, float grid v{BOX}, const float grid c{BOX}, double grid w{BOX}[2],
+               float grid alone, double result r)
 {{
     domainsize = (1 .. nx, 1 .. ny);
     t_max = 7;

@@ -1,6 +1,7 @@
 """Every library stencil validates on every target that runs here, and under every shipped strategy.
 
-Each stencil meets OpenCL and two CPU targets, and targets and strategies take turns. PATUS_FULL=1 runs the whole product.
+Each stencil meets OpenCL and two CPU targets, and targets and strategies take turns.
+PATUS_FULL=1 runs the whole product.
 """
 
 import json

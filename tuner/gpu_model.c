@@ -88,8 +88,9 @@ static double loaded_share(const Problem *problem, const patus_shape *shape, lon
         const double length = problem_length(problem, axis),
                      count = ceil(length / (double)patus_stored_length(overlap, shape, axes, axis, steps));
         const long unit = axis ? 1 : shape->cells[0];
+        const long idle = inset[axis] / unit * unit;
         const double margins = (double)(patus_margin(overlap, shape, axis, 0, steps) +
-                                        patus_margin(overlap, shape, axis, 1, steps) - 2 * (inset[axis] / unit * unit));
+                                        patus_margin(overlap, shape, axis, 1, steps) - 2 * idle);
         share *=
             1 + ((count - 1) * margins + fmin(margins, overlap->margin[axis][0] + overlap->margin[axis][1])) / length;
     }
@@ -187,7 +188,7 @@ bool gpu_allows(const Problem *problem, const int *config)
     for (int i = 0; i < config_index(kernel, 0); i++)
         chosen |= problem->pinned[i];
     if (!shape.depth)
-        return chosen || cost.threads <= PATUS_MOST_THREADS / 2; /* a sweep cuts a larger block down */
+        return chosen || 2 * cost.threads <= PATUS_MOST_THREADS; /* a sweep cuts a larger block down */
     return shape.depth <= MOST_DEPTH &&
            cost.threads <= (gpu->threads ? MIN(gpu->threads, PATUS_MOST_THREADS) : PATUS_MOST_THREADS) &&
            cost.shared_bytes <= (gpu->threads ? (double)gpu->shared_bytes : LARGEST_SHARED) &&

@@ -81,8 +81,7 @@ static bool check_header(const Journal *journal, const char *line, const json_t 
     }
     const char *name;
     json_t *value;
-    json_object_foreach(json_object_get(expected, "fingerprints"), name, value)
-    {
+    json_object_foreach (json_object_get(expected, "fingerprints"), name, value) {
         if (!json_equal(value, json_object_get(json_object_get(header, "fingerprints"), name))) {
             g_set_error(error, JOURNAL_ERROR, JOURNAL_ERROR_MISMATCH,
                         "cannot resume: the %s changed since %s was written", name, journal->path);

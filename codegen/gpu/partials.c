@@ -41,8 +41,11 @@ static void carry(const Stencil *stencil, Group *group, const Expr *node, const 
     Partial *partial = NULL;
     EACH (Partial, known, group->partials)
         partial = known->value == value ? known : partial;
-    if (!partial)
-        APPEND(group->partials, partial = COPY(arena, (&(Partial){(*count)++, value})));
+    if (!partial) {
+        partial = COPY(arena, (&(Partial){*count, value}));
+        APPEND(group->partials, partial);
+        ++*count;
+    }
     partial->length = MAX(partial->length, place + 1);
     APPEND(group->uses, COPY(arena, (&(PartialUse){node, partial, place})));
 }

@@ -28,7 +28,7 @@ typedef struct {
 /* The accesses of a list of stages, in order. */
 GPtrArray *find_accesses(const Stencil *stencil, const GPtrArray *stages);
 /* How long the domain must be along each axis for no step to see what a field's new level held before; 0 if one may. */
-int fresh_from(const Stencil *stencil, const GPtrArray *stages, const GPtrArray *accesses, int field);
+int fresh_from(const Stencil *stencil, const GPtrArray *stages, const GPtrArray *accesses, int index);
 /* How long the domain must be along each axis for a field's new level to be written over its oldest, which saves a
  * buffer and a stream; 0 if it never can be. */
 int overwrites_from(const Stencil *stencil, const GPtrArray *stages, const GPtrArray *accesses, int field);

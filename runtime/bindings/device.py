@@ -48,7 +48,7 @@ class _DeviceGrids(Grids):
     def _streams(self) -> tuple[int | None, ...]:
         return (self.stream,)
 
-    def _move(self, *arguments: Any) -> None:  # type: ignore[override]
+    def _move(self, *arguments: Any) -> None:
         raise TypeError("these grids are on a device; use `upload` and `download`")
 
 

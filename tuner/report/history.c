@@ -35,7 +35,7 @@ char **assignments_of(Arena *arena, const json_t *object)
     GPtrArray *words = arena_list(arena);
     const char *name;
     json_t *value;
-    json_object_foreach((json_t *)object, name, value)
+    json_object_foreach ((json_t *)object, name, value)
         APPEND(words, arena_printf(arena, "%s=%" JSON_INTEGER_FORMAT, name, json_integer_value(value)));
     APPEND(words, NULL);
     return (char **)words->pdata;
