@@ -28,10 +28,10 @@ typedef struct {
 /* The accesses of a list of stages, in order. */
 GPtrArray *find_accesses(const Stencil *stencil, const GPtrArray *stages);
 /* How long the domain must be along each axis for no step to see what a field's new level held before; 0 if one may. */
-int fresh_from(const Stencil *stencil, const GPtrArray *stages, const GPtrArray *accesses, int index);
+int fresh_from(const Stencil *stencil, const GPtrArray *stages, const GPtrArray *accesses, int field);
 /* How long the domain must be along each axis for a field's new level to be written over its oldest, which saves a
  * buffer and a stream; 0 if it never can be. */
-int overwrites_from(const Stencil *stencil, const GPtrArray *stages, const GPtrArray *accesses, int field);
+int overwrites_from(const Stencil *stencil, const GPtrArray *stages, const GPtrArray *accesses, int index);
 /* The distinct dependences between different stages or steps, with or without such overwriting. */
 GPtrArray *find_dependences(const Stencil *stencil, const GPtrArray *stages, const GPtrArray *accesses);
 /* Widens a reach to include a cell. */
