@@ -189,9 +189,12 @@ bool gpu_allows(const Problem *problem, const int *config)
         chosen |= problem->pinned[i];
     if (!shape.depth)
         return chosen || 2 * cost.threads <= PATUS_MOST_THREADS; /* a sweep cuts a larger block down */
+    /* The leanest shapes stay even if they spill, so that there always are some. */
+    const bool lean =
+        shape.depth * shape.cells[0] * shape.cells[1] == 1 || cost.registers <= 1.3 * registers_allowed(cost.threads);
     return shape.depth <= MOST_DEPTH &&
            cost.threads <= (gpu->threads ? MIN(gpu->threads, PATUS_MOST_THREADS) : PATUS_MOST_THREADS) &&
            cost.shared_bytes <= (gpu->threads ? (double)gpu->shared_bytes : LARGEST_SHARED) &&
-           (chosen || (cost.registers <= 1.3 * registers_allowed(cost.threads) &&
-                       patus_deepest(&kernel->mapping->stream->overlap, &shape, kernel->stencil->axes) == shape.depth));
+           (chosen ||
+            (lean && patus_deepest(&kernel->mapping->stream->overlap, &shape, kernel->stencil->axes) == shape.depth));
 }
