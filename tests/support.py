@@ -19,7 +19,9 @@ CPU_FLAGS = Path("/proc/cpuinfo").read_text().split()
 if shutil.which("ccache"):
     os.environ.setdefault("CC", "ccache cc")
 # Tests that name a target compile as users do; the others, faster.
-os.environ.setdefault("CFLAGS", "-O1")
+os.environ.setdefault("CFLAGS", "-Og")
+# Spinning threads would take the cores from other tests.
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 # PoCL would compile each kernel again for each shape of block.
 os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")
 

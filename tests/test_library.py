@@ -1,6 +1,6 @@
 """Every library stencil validates on every target that runs here, and under every shipped strategy.
 
-Each stencil meets OpenCL and two CPU targets, and targets and strategies take turns.
+Each stencil meets OpenCL and one CPU target, and targets and strategies take turns.
 PATUS_FULL=1 runs the whole product.
 """
 
@@ -18,7 +18,7 @@ CASES = [
     for shift, arch in enumerate(ARCHS)
     for place, strategy in enumerate(STRATEGIES)
     if os.environ.get("PATUS_FULL") == "1"
-    or ((turn + shift) % len(ARCHS) in (0, 2) and place == (turn // 2 + shift) % len(STRATEGIES))
+    or ((turn + shift) % len(ARCHS) == 0 and place == (turn // 2 + shift) % len(STRATEGIES))
 ]
 CASES += [
     pytest.param(path, "opencl", strategy, id=f"{path.stem}-opencl-{strategy}")

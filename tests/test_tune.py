@@ -156,22 +156,41 @@ def test_memory_options_and_hardware_threads_are_searched(tmp_path):
         assert json.loads(done.stdout)["threads"] == threads
 
 
-def test_a_hopeless_trial_is_given_up(tmp_path):
-    """With chunk=1 every row sleeps, so that the trial would take minutes."""
-    script = tmp_path / "slow-cc"
+def sleepy_compiler(folder, condition):
+    """A compiler whose kernels sleep for 2 ms in each tile where `condition` holds."""
+    script = folder / "slow-cc"
     script.write_text(
-        r"""#!/bin/sh
-        slow='s/patus_sweep_stage(/(worker->call.plan->config[PATUS_TUNABLES] == 1 ? usleep(50000) : 0), &/'
-        case "$*" in *table.c\ -o*) sed -i -e '1i #include <unistd.h>' -e "$slow" patus_tiles.h;; esac
+        rf"""#!/bin/sh
+        slow='s/patus_sweep_stage(/({condition} ? usleep(2000) : 0), &/'
+        case "$*" in *harness/table.c|*harness/table.c\ *)
+            sed -i -e '1i #include <unistd.h>' -e "$slow" patus_tiles.h;; esac
         exec cc "$@"
         """
     )
     script.chmod(0o755)
+    return {"CC": str(script)}
+
+
+def test_a_hopeless_trial_is_given_up(tmp_path):
+    """With chunk=1 every row sleeps, so that the trial would take minutes."""
+    env = sleepy_compiler(tmp_path, "worker->call.plan->config[PATUS_TUNABLES] == 1")
     (tmp_path / "my.stg").write_text((ROOT / "strategies" / "simple.stg").read_text().replace("1:*2:1024", "{1, 2}"))
-    words = ["nx=8", "ny=4000", "--steps=2", "--unroll=1", "--threads=1", "--strategy=my.stg", "--budget=2", "--json"]
-    report = json.loads(patus("tune", HEAT[0], *words, cwd=tmp_path, env={"CC": str(script)}).stdout)
+    words = ["nx=8", "ny=100000", "--steps=2", "--unroll=1", "--threads=1", "--strategy=my.stg", "--budget=2", "--json"]
+    words += ["streaming=0", "prefetch=0", "padding=0"]
+    report = json.loads(patus("tune", HEAT[0], *words, cwd=tmp_path, env=env).stdout)
     assert (report["config"]["chunk"], report["failed_trials"]) == (2, 0)
     assert journal(tmp_path)[1]["cost"] > 100
+
+
+def test_a_long_pass_is_timed_through_a_window(tmp_path):
+    """A pass would sleep for 400 s. The harness is asked as the tuner asks it: steps, config, threads, limits."""
+    patus(HEAT[0], "--unroll=1", "--outdir", tmp_path)
+    execute("make", "bench", "CFLAGS=-DPATUS_TRIALS", cwd=tmp_path, env=sleepy_compiler(tmp_path, "1"))
+    request = "time 4  4 256 1 0 0 0 0 0  2  0 0.1\n"
+    words = [tmp_path / "bench", "8", "100000", "--serve"]
+    done = subprocess.run(words, input=request, capture_output=True, text=True, timeout=60, check=True)
+    _, verdict, busy, estimate, steps = done.stdout.split()
+    assert (verdict, steps) == ("ok", "4") and float(busy) < 60 and float(estimate) > 200
 
 
 def test_threads_are_pinned_only_where_the_job_has_all_its_cores(tmp_path):

@@ -7,6 +7,7 @@
 
 static const double SECONDS_FOR_A_FINALIST = 0.3;
 static const double HOPELESS = 1.5; /* times the best cost */
+static const double WINDOW_SECONDS = 0.15, WINDOW_IF_LONGER = 0.25;
 
 /* Doubling, so that few different references are needed. */
 long steps_to_validate(const Problem *problem, const int *config)
@@ -57,12 +58,13 @@ static void prepare(const int *const *configs, int count, double time_limit, voi
     g_free(request(data, "prepare", count, configs, count, "", time_limit, NULL));
 }
 
-static bool time_steps(KernelTrials *trials, const int *config, long steps, double best, double time_limit,
-                       double *cost, GError **error)
+static bool time_steps(KernelTrials *trials, const int *config, long steps, double best, double window,
+                       double time_limit, double *cost, GError **error)
 {
-    char hopeless[G_ASCII_DTOSTR_BUF_SIZE];
+    char hopeless[G_ASCII_DTOSTR_BUF_SIZE], most[G_ASCII_DTOSTR_BUF_SIZE];
     g_ascii_dtostr(hopeless, sizeof hopeless, isfinite(best) ? HOPELESS * best * (double)steps : 0);
-    g_autofree char *reply = request(trials, "time", steps, &config, 1, hopeless, time_limit, error);
+    g_autofree char *limits = g_strjoin(" ", hopeless, g_ascii_dtostr(most, sizeof most, window), NULL);
+    g_autofree char *reply = request(trials, "time", steps, &config, 1, limits, time_limit, error);
     if (!reply)
         return false;
     char *rest;
@@ -72,14 +74,17 @@ static bool time_steps(KernelTrials *trials, const int *config, long steps, doub
     return true;
 }
 
-/* One pass stands for the run. */
+/* One pass stands for the run, and a window for a long pass. Threads that are not in a pipeline get no window, since
+ * one of them could skip all of its share. */
 static bool measure(const int *config, double time_limit, double best, double *cost, void *data, GError **error)
 {
     KernelTrials *trials = data;
     long steps = trials->problem->steps, depth = config_depth(trials->problem, config);
     /* On a GPU, levels may go to spare buffers in one pass and come back in the next. */
     long passes = trials->problem->kernel->mapping ? 2 : 1;
-    return time_steps(trials, config, MIN(steps, depth >= 3 ? passes * depth : 4), best, time_limit, cost, error);
+    steps = MIN(steps, depth >= 3 ? passes * depth : 4);
+    bool windowed = MIN(depth, steps) >= 3 && trials->seconds_per_step * (double)steps > WINDOW_IF_LONGER;
+    return time_steps(trials, config, steps, best, windowed ? WINDOW_SECONDS : 0, time_limit, cost, error);
 }
 
 static bool measure_final(const int *config, double time_limit, double *cost, void *data, GError **error)
@@ -88,7 +93,7 @@ static bool measure_final(const int *config, double time_limit, double *cost, vo
     long depth = config_depth(trials->problem, config);
     double passes =
         trials->seconds_per_step ? ceil(SECONDS_FOR_A_FINALIST / trials->seconds_per_step / (double)depth) : 1;
-    return time_steps(trials, config, (long)MIN((double)trials->problem->steps, passes * (double)depth), INFINITY,
+    return time_steps(trials, config, (long)MIN((double)trials->problem->steps, passes * (double)depth), INFINITY, 0,
                       time_limit, cost, error);
 }
 

@@ -315,16 +315,16 @@ static inline bool patus_next_stage(patus_stages *stages, const patus_worker *wo
     return true;
 }
 
-/* The tuner's harness may skip the rest of a run that is far too slow. */
+/* The tuner's harness may time only a part of a run. */
 #ifdef PATUS_TRIALS
-static bool patus_is_hopeless(const patus_worker *worker, const patus_tile *tile);
+static bool patus_is_left_out(const patus_tile *tile);
 #else
-#define patus_is_hopeless(worker, tile) false
+#define patus_is_left_out(tile) false
 #endif
 
 static inline void patus_apply(patus_worker *worker, const patus_tile *tile)
 {
-    if ((tile->owned || worker->thread == 0) && !patus_is_hopeless(worker, tile))
+    if ((tile->owned || worker->thread == 0) && !patus_is_left_out(tile))
         patus_sweep_stage(worker, tile->stage, tile->first, &tile->box);
     if (!tile->owned)
         patus_barrier(worker);

@@ -115,8 +115,9 @@ typedef struct {
 
     void *plan, *grids, *packed_params;    /* with a GPU, the grids are the host's copy */
     harness_stretch touched[HARNESS_MOST]; /* by buffer: the cells that were made up for the next probe */
-    double seconds;          /* of the last run, by a device's timer or, if it was given up, by estimate; otherwise 0 */
+    double seconds; /* of the last run, by a device's timer or, if it left tiles out, by estimate; otherwise 0 */
     double hopeless_seconds; /* a run that is heading for more may be given up; 0 if none may */
+    double window_seconds;   /* a run may be timed for only so long, in its middle; 0 if none may */
     double busy_seconds;     /* spent in runs so far */
     bool guarded;            /* the gaps between rows hold guards */
 

@@ -1,31 +1,6 @@
 /* Included after a CPU's kernel, whose runtime is private to its file: gives the harness what it needs of it. */
 #include "bridge.h"
-
-/* How far thread 0 has come with a run that may be given up. It never waits at the start, so its pace flatters. */
-static struct {
-    double begun, hopeless_seconds, points, all_points, estimate;
-    long calls;
-    _Alignas(2 * PATUS_LINE) bool given_up;
-} harness_pace;
-
-#ifdef PATUS_TRIALS
-static bool patus_is_hopeless(const patus_worker *worker, const patus_tile *tile)
-{
-    const double least_share = 0.15, least_seconds = 0.01;
-    const bool given_up = __atomic_load_n(&harness_pace.given_up, __ATOMIC_RELAXED);
-    if (given_up || worker->thread || !harness_pace.hopeless_seconds)
-        return given_up;
-    if (++harness_pace.calls % 16 == 0) {
-        const double seconds = harness_now() - harness_pace.begun;
-        harness_pace.estimate = seconds * harness_pace.all_points / worker->threads / harness_pace.points;
-        if (seconds > patus_max(least_share * harness_pace.hopeless_seconds, least_seconds) &&
-            harness_pace.estimate > harness_pace.hopeless_seconds)
-            __atomic_store_n(&harness_pace.given_up, true, __ATOMIC_RELAXED);
-    }
-    harness_pace.points += patus_volume(&tile->box);
-    return false;
-}
-#endif
+#include "pace.h"
 
 bool harness_plan(harness_bench *bench, long *steps)
 {
@@ -50,17 +25,17 @@ bool harness_run(harness_bench *bench, patus_mode mode, long steps)
     patus_call call;
     if (!harness_begin_call(bench, &call))
         return false;
-    memset(&harness_pace, 0, sizeof harness_pace);
-    for (int i = 0; i < call.form->stage_count; i++) {
-        const patus_box box = patus_stage_box(&call, &call.form->stages[i]);
-        harness_pace.all_points += patus_volume(&box) * (double)steps;
-    }
-    harness_pace.hopeless_seconds = mode == PATUS_TUNED && !harness.kernel->go_on ? bench->hopeless_seconds : 0;
-    harness_pace.begun = harness_now();
+    const bool may_leave_out = mode == PATUS_TUNED && !harness.kernel->go_on;
+    const double begun = harness_now();
+    harness_begin_pace(&call, steps, may_leave_out * bench->hopeless_seconds, may_leave_out * bench->window_seconds);
     const patus_status status =
         patus_run(bench->plan, bench->grids, bench->packed_params, mode, 1, steps, &bench->results);
-    bench->busy_seconds += harness_now() - harness_pace.begun;
-    bench->seconds = harness_pace.given_up ? harness_pace.estimate : 0;
+    bench->seconds = harness_end_pace();
+    bench->busy_seconds += harness_now() - begun;
+    if (isinf(bench->seconds) && status == PATUS_OK) { /* its tiles are too large for a window */
+        bench->window_seconds = 0;
+        return harness_run(bench, mode, steps);
+    }
     return harness_succeeded(bench, status, NULL);
 }
 

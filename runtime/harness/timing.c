@@ -86,7 +86,8 @@ static bool answer(harness_bench *bench, char *request, char *reply, size_t byte
         return prepare(bench, rest, steps);
     rest = read_config(rest, bench->config);
     bench->config[PATUS_THREADS] = (int)strtol(rest, &rest, 10);
-    bench->hopeless_seconds = strtod(rest, NULL);
+    bench->hopeless_seconds = strtod(rest, &rest);
+    bench->window_seconds = strtod(rest, NULL);
     if (!harness_plan(bench, &own_steps))
         return false;
     if (strncmp(request, "check", 5) == 0)
