@@ -195,8 +195,11 @@ double cache_model_cost(const CacheModel *model, const int *config)
         misses(points * resident / problem->threads, last) * MIN(passes * overlap + misses(live, last), 4);
     double from_l3 =
         misses(live, l2) * (skewed ? MIN(form->lean[0][stream] / front, 1) : 0) + misses(slab, 1.5 * l2) * reread;
+    /* A register block mainly along y takes neighbouring rows in turn, so that a plane is no longer one stream. */
+    const Block *block = &g_array_index(kernel->blocks, Block, config[config_index(kernel, CONFIG_UNROLL)]);
+    double scattered = axes > 2 && block->size[1] > block->size[2] ? 1.1 : 1;
     double cycles = loop_cycles(model, &tiling, config) +
-                    moved * (reread / FROM_L2 + from_l3 / FROM_L3 + from_memory / FROM_MEMORY);
+                    moved * (reread / FROM_L2 + scattered * (from_l3 / FROM_L3 + from_memory / FROM_MEMORY));
 
     /* Streaming stores save reading a line first, but the next step then finds it in no cache. So the sizes must be
      * known. */
