@@ -9,7 +9,6 @@
 #include <string.h>
 
 static const double LARGEST = 0x1p44; /* as in the runtime */
-enum { STEPS_IF_ENDLESS = 1000 };
 
 static bool read_whole(Job *job, const char *name, const char *text, gint64 least, gint64 most, gint64 *value)
 {
@@ -268,7 +267,7 @@ bool job_settle(Job *job, bool need_sizes)
     problem->sizes = job->sizes;
     /* Made-up data may never converge. */
     bool endless = steps == ENDLESS_STEPS && options->command != FOR_RUN;
-    problem->steps = endless || !(steps >= 0 && steps <= ENDLESS_STEPS) ? STEPS_IF_ENDLESS : (long)steps;
+    problem->steps = endless || !(steps >= 0 && steps <= ENDLESS_STEPS) ? PATUS_STEPS_IF_ENDLESS : (long)steps;
     choose_threads(job);
     job->space = problem_space(problem, job->diag);
     int config[SPACE_MAX_PARAMETERS] = {0};

@@ -36,7 +36,7 @@ static int columns(const char *start, const char *end)
 static void append_located(GString *out, Location where, const char *message)
 {
     const char *text = where.source->text, *start = text + where.start;
-    const char *line = g_str_has_prefix(text, "\xEF\xBB\xBF") ? text + 3 : text;
+    const char *line = text;
     int number = 1;
     for (const char *c = text; c < start; c++)
         if (*c == '\n' || (*c == '\r' && c[1] != '\n')) {
@@ -110,6 +110,7 @@ const Source *source_read(Diagnostics *diag, const char *path)
     FILE *file = fopen(path, "rb");
     size_t length = file ? fread(text, 1, MAX_FILE_BYTES + 1, file) : 0;
     int failure = !file || ferror(file) ? errno : 0;
+    const size_t mark = g_str_has_prefix(text, "\xEF\xBB\xBF") ? 3 : 0; /* a byte-order mark is dropped */
     if (file)
         fclose(file);
     if (failure)
@@ -117,7 +118,7 @@ const Source *source_read(Diagnostics *diag, const char *path)
     else if (length > MAX_FILE_BYTES)
         report_error(diag, NOWHERE, "'%s' is larger than the limit of %d MiB", path, MAX_FILE_BYTES >> 20);
     else
-        return COPY(diag->arena, (&(Source){arena_printf(diag->arena, "%s", path), text, length}));
+        return COPY(diag->arena, (&(Source){arena_printf(diag->arena, "%s", path), text + mark, length - mark}));
     return NULL;
 }
 

@@ -117,7 +117,7 @@ static bool read_structure(Reader *reader, const Layout *layout)
 
 const Layout *read_layout(Diagnostics *diag, const Source *source, const Stencil *stencil, bool gpu)
 {
-    Reader reader = {diag, stencil, {source, 0, g_str_has_prefix(source->text, "\xEF\xBB\xBF") ? 3 : 0}, ""};
+    Reader reader = {diag, stencil, {source, 0, 0}, ""};
     Layout layouts[2] = {{arena_list(diag->arena), source->text}, {arena_list(diag->arena), source->text}};
     int kind = -1;
     for (advance(&reader); *reader.word;) {

@@ -22,6 +22,15 @@ static inline patus_status patus_check_job(patus_call *call, const patus_plan *p
     return status == PATUS_OK && !in_range ? PATUS_BAD_SIZE : status;
 }
 
+/* Whether a convergence test follows the steps done so far, and says to stop. */
+static inline bool patus_has_converged(const patus_call *call, const patus_job *job)
+{
+    const patus_kernel *kernel = call->kernel;
+    const long last_step = job->first_step - 1 + job->steps_done;
+    return job->steps_done && last_step % kernel->check_every == 0 &&
+           !kernel->go_on(call->plan->sizes, call->params, job->results, (double)last_step);
+}
+
 /* A segment is the steps up to the next convergence test. Returns the length of the next, or 0 if the job is done. */
 static inline long patus_next_segment(const patus_call *call, const patus_job *job)
 {
@@ -29,11 +38,8 @@ static inline long patus_next_segment(const patus_call *call, const patus_job *j
     const long left = job->steps - job->steps_done, last_step = job->first_step - 1 + job->steps_done;
     if (!kernel->go_on)
         return left;
-    const long since_test = last_step % kernel->check_every;
-    if (job->steps_done && !since_test &&
-        !kernel->go_on(call->plan->sizes, call->params, job->results, (double)last_step))
-        return 0;
-    return patus_lesser(left, kernel->check_every - since_test);
+    return patus_has_converged(call, job) ? 0
+                                          : patus_lesser(left, kernel->check_every - last_step % kernel->check_every);
 }
 
 /* Hands the rotated buffers, the step count and the results to the interface's structs. */
@@ -47,8 +53,12 @@ static inline void patus_report(const patus_call *call, const patus_job *job, vo
     }
     if (results) {
         *PATUS_MEMBER(long, results, 0) = job->steps_done;
-        memcpy(PATUS_MEMBER(double, results, sizeof(long)), job->results,
-               (size_t)kernel->result_count * sizeof(double));
+        const size_t bytes = (size_t)kernel->result_count * sizeof(double);
+        memcpy(PATUS_MEMBER(double, results, sizeof(long)), job->results, bytes);
+        if (kernel->go_on) {
+            const long converged = patus_has_converged(call, job);
+            memcpy(PATUS_MEMBER(char, results, sizeof(long) + bytes), &converged, sizeof converged);
+        }
     }
 }
 

@@ -5,6 +5,8 @@
 #include "patus_box.h"
 #include "patus_scalar.h"
 
+enum { PATUS_STEPS_IF_ENDLESS = 1000 }; /* for timing a stencil that has no bound on t */
+
 /* What a piece's code needs in one step. */
 typedef struct {
     void *const *buffers;        /* by field, oldest level first */

@@ -94,6 +94,21 @@ def test_fortran_compiler_refuses_an_unfit_array(declaration, fortran, tmp_path)
     assert "mix_attach" in execute(*FORTRAN, f"-I{fortran.parent}", "-c", "main.f90", cwd=tmp_path, status=1).stderr
 
 
+def test_a_run_in_parts_converges_where_an_unbroken_one_does(tmp_path):
+    """With 10 steps a call, the test that says to stop falls on a call's last step."""
+    patus(ROOT / "stencils" / "poisson.stc", "--unroll=1", "--outdir", tmp_path)
+    execute("make", "python", cwd=tmp_path)
+    plan = load(tmp_path / "poisson_kernel.py").Plan(nx=20, ny=20)
+    ends = []
+    for k in (plan.steps, 10, 7):
+        grids = plan.allocate()
+        plan.initialize(grids)
+        while not plan.run(grids, k)["converged"]:
+            assert grids.step < 1000
+        ends.append((grids.step, grids["u"].tobytes()))
+    assert 10 < ends[0][0] < 1000 and ends[1] == ends[0] == ends[2]
+
+
 @pytest.mark.parametrize("k", [1, 5, None])
 @pytest.mark.parametrize("own", [False, True])
 def test_python_in_parts_has_the_bits_of_an_unbroken_run(own, k, plan, unbroken):

@@ -1,6 +1,7 @@
 #include "codegen/bindings/binding.h"
 
 #include "codegen/embedded.h"
+#include "codegen/emit/names.h"
 #include "runtime/patus.h"
 
 #define MODULE_SUFFIX "_kernel"
@@ -112,9 +113,11 @@ static void describe_structs(Binding *binding, const Kernel *kernel)
         member->shape = param->shape;
         member->required = !param->defaults;
     }
-    add_member(binding, STRUCT_RESULTS, argument_named(stencil, "steps") ? "patus_steps" : "steps", SCALAR_LONG);
+    add_member(binding, STRUCT_RESULTS, own_member_name(stencil, "steps"), SCALAR_LONG);
     EACH (const Argument, result, stencil->results)
         add_member(binding, STRUCT_RESULTS, result->name, SCALAR_DOUBLE);
+    if (stencil->go_on)
+        add_member(binding, STRUCT_RESULTS, own_member_name(stencil, "converged"), SCALAR_LONG);
     add_member(binding, STRUCT_CONFIG, "threads", SCALAR_INT);
     for (int i = 0; i < config_length(kernel); i++)
         add_member(binding, STRUCT_CONFIG, runtime_config_name(kernel, i), SCALAR_INT);

@@ -151,9 +151,12 @@ static void emit_types(const Emitter *emitter, Writer *out)
     end_struct(emitter, out, "grids", false);
 
     line(out, "typedef struct {");
-    line(out, "long %s; /* as taken */", argument_named(stencil, "steps") ? "patus_steps" : "steps");
+    line(out, "long %s; /* as taken */", own_member_name(stencil, "steps"));
     EACH (const Argument, result, stencil->results)
         line(out, "double %s;", member_name(stencil, result->name));
+    if (stencil->go_on)
+        line(out, "long %s; /* 1 if the call ended in a convergence test that said to stop */",
+             own_member_name(stencil, "converged"));
     end_struct(emitter, out, "results", false);
 
     comment(out, "A config changes speed, never results.");

@@ -49,6 +49,11 @@ static bool is_reserved(const char *name)
     return listed(keywords, name) || is_ours(name) || (name[0] == '_' && (name[1] == '_' || g_ascii_isupper(name[1])));
 }
 
+const char *own_member_name(const Stencil *stencil, const char *name)
+{
+    return argument_named(stencil, name) ? arena_printf(stencil->pool->arena, "patus_%s", name) : name;
+}
+
 const char *member_name(const Stencil *stencil, const char *name)
 {
     for (bool clashes = is_reserved(name); clashes;) {

@@ -5,6 +5,8 @@
 
 /* The name of a member or a parameter: with underscores added until it is neither reserved nor another user's name. */
 const char *member_name(const Stencil *stencil, const char *name);
+/* The name of a member that patus adds, which gives way to an argument of that name. */
+const char *own_member_name(const Stencil *stencil, const char *name);
 /* What the interface's names start with. */
 const char *interface_prefix(const Stencil *stencil);
 /* The original's function for a stencil: its name, with an underscore added if the C library has that too. */

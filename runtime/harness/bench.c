@@ -10,7 +10,7 @@
 #include <omp.h>
 #endif
 
-enum { CHECKED_STEPS = 64, STEPS_IF_ENDLESS = 1000 };
+enum { CHECKED_STEPS = 64 };
 
 typedef struct {
     bool sized[HARNESS_MOST], given[HARNESS_MOST]; /* sizes and params */
@@ -242,7 +242,7 @@ int main(int argc, char **argv)
 
     if (!harness_plan(&bench, &bench.steps) || !harness_allocate(&bench) || !settle_params(&bench, &asked))
         return fail(&bench);
-    bench.steps = asked.steps >= 0 ? asked.steps : harness.endless ? STEPS_IF_ENDLESS : bench.steps;
+    bench.steps = asked.steps >= 0 ? asked.steps : harness.endless ? PATUS_STEPS_IF_ENDLESS : bench.steps;
     if (!asked.serve)
         return benchmark(&bench, &asked);
     if (!harness_fill(&bench, 0))
