@@ -19,7 +19,7 @@ SMALL = [
 def make(name, folder):
     """Runs both versions and draws the picture. Returns the folder with their results."""
     words = [f"OUT={folder}", f"PATUS={PATUS.resolve()}", f"PYTHON={sys.executable}", "OPTIONS=--unroll=1", *SMALL]
-    execute("make", "-C", ROOT / "examples", name, f"{name}-plain", *words, env={"OMP_WAIT_POLICY": "passive"})
+    execute("make", "-C", ROOT / "examples", name, f"{name}-plain", *words)
     assert (folder / name / f"{name}.png").read_bytes().startswith(b"\x89PNG")
     return folder / name
 

@@ -41,7 +41,7 @@ def gpu_check(folder, status=0, **variables):
         **variables,
     }
     words = [f"{name}={str(value).replace('$', '$$')}" for name, value in settings.items()]
-    env = {"MAKEFLAGS": "", "POCL_WORK_GROUP_SPECIALIZATION": "0"}
+    env = {"MAKEFLAGS": ""}
     return execute("make", "-C", ROOT, "gpu-check", *words, env=env, status=status, timeout=600)
 
 

@@ -182,7 +182,7 @@ def test_our_interface(case, callers):
 
 
 def test_original_interface(callers):
-    assert execute(callers / "original", env={"OMP_WAIT_POLICY": "passive"}).stdout == "ok\n"
+    assert execute(callers / "original").stdout == "ok\n"
     assert "overlaps another" in execute(callers / "original", "alias", status=1).stderr
 
 

@@ -46,7 +46,6 @@ def build_bench(folder, text, *options, env=None):
     def validates(steps, threads=2, env=None, **values):
         words = [f"{name}={value}" for name, value in values.items()]
         command = ["./bench", *words, "--steps", steps, "--threads", threads]
-        env = {"OMP_WAIT_POLICY": "passive", **(env or {})}  # Spinning is slow when other tests share the cores.
         return support.execute(*command, cwd=folder / "out", env=env, timeout=30).stdout.endswith("Validation OK.\n")
 
     return validates

@@ -143,7 +143,7 @@ SMALL_CACHES = {"HWLOC_SYNTHETIC": "l2:2(size=32768) core:1 pu:2"}
 
 def test_memory_options_and_hardware_threads_are_searched(tmp_path):
     words = ["--method=exhaustive", "--budget=100", "depth=1", "cb_x=300", "cb_y=8", "unroll=1"]
-    report = tune(tmp_path, *words, env=SMALL_CACHES | {"OMP_WAIT_POLICY": "passive"})
+    report = tune(tmp_path, *words, env=SMALL_CACHES)
     tried = {name: {trial["config"][name] for trial in journal(tmp_path)} for name in journal(tmp_path)[0]["config"]}
     assert [len(tried[name]) for name in ("streaming", "prefetch", "padding", "siblings")] == [2, 5, 3, 2]
     assert (report["trials"], report["failed_trials"]) == (60, 0) and report["threads"] in (2, 4)

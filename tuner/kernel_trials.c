@@ -45,12 +45,14 @@ static char *request(KernelTrials *trials, const char *verb, long number, const 
 bool ask_device(KernelTrials *trials, Gpu *gpu, double time_limit, GError **error)
 {
     g_autofree char *reply = request(trials, "device", 0, NULL, 0, "", time_limit, error);
-    char *rest = reply;
-    for (int i = 0; reply && i < 3; i++)
-        *(long *[]){&gpu->shared_bytes, &gpu->threads, &gpu->multiprocessors}[i] = strtol(rest, &rest, 10);
-    if (reply)
-        g_strlcpy(gpu->name, g_strstrip(rest), sizeof gpu->name);
-    return reply;
+    if (!reply)
+        return false;
+    char *rest;
+    gpu->shared_bytes = strtol(reply, &rest, 10);
+    gpu->threads = strtol(rest, &rest, 10);
+    gpu->multiprocessors = strtol(rest, &rest, 10);
+    g_strlcpy(gpu->name, g_strstrip(rest), sizeof gpu->name);
+    return true;
 }
 
 static void prepare(const int *const *configs, int count, double time_limit, void *data)
