@@ -178,7 +178,8 @@ static bool use_record(Job *job)
         if (value && (value->value < 0 || value->value > most))
             return report_error(job->diag, NOWHERE, "the tuning record's '%s' is out of range", value->name);
         kernel->config[i] = value ? (int)value->value : 0;
-        job->problem.pinned[i] = value;
+        /* A record without these options was timed with them off. */
+        job->problem.pinned[i] = value || i >= config_index(kernel, CONFIG_STRIP);
     }
     use_records_block(job);
     return true;

@@ -4,7 +4,8 @@
 #include "codegen/opt/passes.h"
 #include "codegen/skew.h"
 
-static const char *const extra_names[CONFIG_EXTRAS] = {"unroll", "grouping", "streaming", "prefetch", "padding"};
+static const char *const extra_names[CONFIG_EXTRAS] = {"unroll",  "grouping", "streaming", "prefetch",
+                                                       "padding", "strip",    "part"};
 
 int kernel_lanes(const Kernel *kernel)
 {
@@ -112,7 +113,7 @@ const char *config_name(const Kernel *kernel, int index)
 
 int config_most(const Kernel *kernel, int index)
 {
-    const int most[CONFIG_EXTRAS] = {(int)kernel->blocks->len - 1, GROUPINGS - 1, 1, 1 << 20, 63};
+    const int most[CONFIG_EXTRAS] = {(int)kernel->blocks->len - 1, GROUPINGS - 1, 1, 1 << 20, 63, G_MAXINT, G_MAXINT};
     return index < config_index(kernel, 0) ? G_MAXINT : most[index - config_index(kernel, 0)];
 }
 

@@ -41,14 +41,14 @@ const Dialect cuda_dialect = {"CUDA",
                               (const char *const[]){NULL}};
 
 const Target targets[] = {
-    {"scalar", "PATUS_GENERIC", "", 4, 16, false, false, always},
-    {"generic", "PATUS_GENERIC", "", 16, 16, false, false, always},
-    {"sse", "PATUS_SSE", "sse2", 16, 16, false, false, has_sse},
-    {"avx", "PATUS_AVX", "avx", 32, 16, false, false, has_avx},
-    {"avx2", "PATUS_AVX2", "avx2,fma", 32, 16, true, false, has_avx2},
-    {"avx512", "PATUS_AVX512", "avx512f,avx512dq,fma", 64, 32, true, true, has_avx512},
-    {"cuda", "PATUS_CUDA", "", 8, 64, true, false, never, &cuda_dialect},
-    {"opencl", "PATUS_OPENCL", "", 8, 64, true, false, never, &opencl_dialect},
+    {"scalar", "PATUS_GENERIC", "", 4, 16, false, 0, always},
+    {"generic", "PATUS_GENERIC", "", 16, 16, false, 0, always},
+    {"sse", "PATUS_SSE", "sse2", 16, 16, false, 0, has_sse},
+    {"avx", "PATUS_AVX", "avx", 32, 16, false, 0, has_avx},
+    {"avx2", "PATUS_AVX2", "avx2,fma", 32, 16, true, 2, has_avx2},
+    {"avx512", "PATUS_AVX512", "avx512f,avx512dq,fma", 64, 32, true, 1, has_avx512},
+    {"cuda", "PATUS_CUDA", "", 8, 64, true, 0, never, &cuda_dialect},
+    {"opencl", "PATUS_OPENCL", "", 8, 64, true, 0, never, &opencl_dialect},
     {0},
 };
 

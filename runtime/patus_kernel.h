@@ -72,6 +72,8 @@ typedef enum {
     PATUS_STREAMING, /* 1 to store past the caches */
     PATUS_PREFETCH,  /* bytes ahead along a row; 0 for none */
     PATUS_PADDING,   /* cache lines that are added between one allocated buffer and the next */
+    PATUS_STRIP,     /* a sweep takes rows in strips of this many points; 0 for whole */
+    PATUS_PART,      /* a time tile is taken in parts this wide; 0 for whole */
 } patus_option;
 enum { PATUS_GROUPINGS = 3, PATUS_MAX_THREADS = 1024 };
 

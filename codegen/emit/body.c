@@ -1,31 +1,14 @@
 #include "codegen/emit/body.h"
 
+#include "codegen/opt/passes.h"
+#include "codegen/shifts.h"
 #include "dsl/ir/print.h"
-
-#include <math.h>
 
 static const char *const reducer_names[] = {"PATUS_SUM", "PATUS_MIN", "PATUS_MAX"};
 
 const char *reducer_name(const Argument *result)
 {
     return reducer_names[result->reducer];
-}
-
-Type lane_type_of(const GPtrArray *effects)
-{
-    g_autoptr(GPtrArray) nodes = effect_nodes(effects);
-    EACH (const Expr, node, nodes)
-        if (node->rate == RATE_POINT && node->type == TYPE_FLOAT)
-            return TYPE_FLOAT;
-    EACH (const Effect, effect, effects)
-        if (effect->value->type == TYPE_FLOAT)
-            return TYPE_FLOAT;
-    return TYPE_DOUBLE;
-}
-
-int lanes_of(const Emitter *emitter, Type type)
-{
-    return MAX(emitter->kernel->target->vector_bytes / type_bytes(type), 1);
 }
 
 const char *row_pointer(const Emitter *emitter, const Cell *cell)
@@ -89,7 +72,9 @@ static const char *vector_type(const Expr *expr)
 
 static int halves_of(const Body *body, const Expr *expr)
 {
-    return body->lane_type == TYPE_FLOAT && expr->type != TYPE_FLOAT ? MIN(lanes_of(body->emitter, TYPE_FLOAT), 2) : 1;
+    return body->lane_type == TYPE_FLOAT && expr->type != TYPE_FLOAT
+               ? MIN(lanes_of(body->emitter->kernel->target, TYPE_FLOAT), 2)
+               : 1;
 }
 
 static const char *operand(Body *body, const Expr *expr, int half)
@@ -110,7 +95,7 @@ static const char *lane_count(const Body *body, int half)
 static Cell half_of(const Body *body, const Expr *load, int half)
 {
     Cell cell = load->cell;
-    cell.offset[0] += half * lanes_of(body->emitter, TYPE_DOUBLE);
+    cell.offset[0] += half * lanes_of(body->emitter->kernel->target, TYPE_DOUBLE);
     return cell;
 }
 
@@ -137,15 +122,6 @@ static const Expr *load_at(const Body *body, const Expr *load, int offset)
     return expr_load(body->emitter->stencil->pool, load->type, &cell);
 }
 
-/* The offset of the aligned vector that holds a load's first lane. */
-static int aligned_below(const Body *body, const Expr *load)
-{
-    int lanes = lanes_of(body->emitter, load->type);
-    return lanes * (int)floor((double)load->cell.offset[0] / lanes);
-}
-
-static void emit_value(Body *body, const Expr *root);
-
 static const char *load_text(Body *body, const Expr *load, int half)
 {
     Arena *arena = body->emitter->arena;
@@ -155,15 +131,7 @@ static const char *load_text(Body *body, const Expr *load, int half)
     if (body->masked)
         return arena_printf(arena, "%s_load_first(%s, %s)", type, vector_address(body, load, half),
                             lane_count(body, half));
-    if (!body->shifted || !g_hash_table_contains(body->shifted, load))
-        return arena_printf(arena, "%s_load(%s)", type, vector_address(body, load, half));
-    int below = aligned_below(body, load);
-    const Expr *low = load_at(body, load, below),
-               *high = load_at(body, load, below + lanes_of(body->emitter, load->type));
-    emit_value(body, low);
-    emit_value(body, high);
-    return arena_printf(arena, "%s_shift(%s, %s, %d)", type, operand(body, low, 0), operand(body, high, 0),
-                        load->cell.offset[0] - below);
+    return arena_printf(arena, "%s_load(%s)", type, vector_address(body, load, half));
 }
 
 static const char *cast_text(Body *body, const Expr *cast, int half)
@@ -183,7 +151,10 @@ static const char *call_text(Body *body, const Expr *expr, int half)
     Arena *arena = body->emitter->arena;
     GString *operands = arena_string(arena);
     for (int i = 0; i < expr->arity; i++)
-        list_add(operands, ", ", "%s", operand(body, expr->arg[i], half));
+        if (expr->function == &lane_shift && i == 2)
+            list_add(operands, ", ", "%.0f", expr->arg[i]->value);
+        else
+            list_add(operands, ", ", "%s", operand(body, expr->arg[i], half));
     if (expr->op != OP_CALL)
         return arena_printf(arena, "%s_%s(%s)", vector_type(expr), expr->op == OP_FMA ? "fused" : "select",
                             operands->str);
@@ -214,79 +185,23 @@ static const char *value_text(Body *body, const Expr *expr, int half)
     }
 }
 
-static void define(Body *body, const Expr *expr, const char *qualifier)
+static void name_anew(Body *body, const Expr *expr)
 {
-    const char *name = arena_printf(body->emitter->arena, "v%d", body->count++);
-    g_hash_table_insert(body->names, (void *)expr, (void *)name);
-    for (int half = 0; half < halves_of(body, expr); half++) {
-        const char *value = value_text(body, expr, half);
-        line(body->out, "%s%s %s = %s;", qualifier, vector_type(expr), operand(body, expr, half), value);
-    }
+    g_hash_table_insert(body->names, (void *)expr, (void *)arena_printf(body->emitter->arena, "v%d", body->count++));
 }
 
 static void emit_value(Body *body, const Expr *root)
 {
     g_autoptr(GPtrArray) order = g_ptr_array_new();
-    if (root->op == OP_LOAD && !g_hash_table_lookup(body->names, root))
-        APPEND(order, root); /* a shift may need a load before its turn in the walk that found both */
-    else
-        walk_unknown(root, body->names, order);
-    EACH (const Expr, node, order)
-        if (node->rate == RATE_POINT && !g_hash_table_lookup(body->names, node))
-            define(body, node, "const ");
-}
-
-static bool can_shift(const Body *body, const Expr *node)
-{
-    if (node->op != OP_LOAD || storage_of(body->emitter, &node->cell).run || halves_of(body, node) > 1 ||
-        aligned_below(body, node) == node->cell.offset[0])
-        return false;
-    for (int axis = 0; axis < MAX_AXES; axis++)
-        if (node->cell.fixed[axis])
-            return false;
-    return true;
-}
-
-/* Keeping the aligned vectors in registers from one pass to the next leaves one load a row, but needs registers.
- * Without them, shifts pay only on rows that have more unaligned loads than the two extra aligned ones. */
-bool body_plan_shifts(Body *body)
-{
-    Arena *arena = body->emitter->arena;
-    const Target *target = body->emitter->kernel->target;
-    g_autoptr(GPtrArray) nodes = effect_nodes(body->effects);
-    g_autoptr(GPtrArray) aligned = g_ptr_array_new();
-    g_autoptr(GHashTable) needed = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) per_row = g_hash_table_new(NULL, NULL);
-    body->shifted = arena_map(arena);
-    body->carried = arena_list(arena);
-    EACH (const Expr, node, nodes) {
-        if (!target->shifts || !can_shift(body, node))
-            continue;
-        const Expr *row = load_at(body, node, 0);
-        g_hash_table_insert(per_row, (void *)row, GINT_TO_POINTER(uses_of(per_row, row) + 1));
-        for (int side = 0; side < 2; side++) {
-            const Expr *load =
-                load_at(body, node, aligned_below(body, node) + side * lanes_of(body->emitter, node->type));
-            if (g_hash_table_add(needed, (void *)load))
-                APPEND(aligned, load);
+    walk_unknown(root, body->names, order);
+    EACH (const Expr, node, order) {
+        if (node->rate == RATE_POINT)
+            name_anew(body, node);
+        for (int half = 0; node->rate == RATE_POINT && half < halves_of(body, node); half++) {
+            const char *value = value_text(body, node, half);
+            line(body->out, "const %s %s = %s;", vector_type(node), operand(body, node, half), value);
         }
     }
-    EACH (const Expr, load, aligned)
-        if (g_hash_table_contains(needed, load_at(body, load, load->cell.offset[0] + body->step)))
-            APPEND(body->carried, load);
-    bool carry = (int)body->carried->len <= target->registers / 2;
-    if (!carry)
-        g_ptr_array_set_size(body->carried, 0);
-    EACH (const Expr, node, nodes)
-        if (target->shifts && can_shift(body, node) && (carry || uses_of(per_row, load_at(body, node, 0)) > 2))
-            g_hash_table_add(body->shifted, (void *)node);
-    return g_hash_table_size(body->shifted) > 0;
-}
-
-static int compare_offsets(const void *a, const void *b)
-{
-    const Expr *first = *(const Expr *const *)a, *second = *(const Expr *const *)b;
-    return first->cell.offset[0] - second->cell.offset[0];
 }
 
 static bool in_buffer(const Expr *load, const Cell *cell)
@@ -334,16 +249,22 @@ static void emit_prefetches(Body *body)
             node->cell.offset[slowest] + planes >
                 reaches[buffer_of(body->emitter->stencil, &node->cell)].high[slowest] &&
             g_hash_table_add(rows, (void *)load_at(body, node, 0)))
-            line(body->out, "PATUS_PREFETCH_AFTER(%s, prefetch);", vector_address(body, node, 0));
+            line(body->out, "PATUS_PREFETCH_AFTER(%s, prefetch);", vector_address(body, load_at(body, node, 0), 0));
     line(body->out, "}");
 }
 
 void body_emit_prologue(Body *body)
 {
     emit_streaming_test(body);
-    g_ptr_array_sort(body->carried, compare_offsets);
-    EACH (const Expr, load, body->carried)
-        define(body, load, "");
+    EACH (const Carry, carry, body->carries)
+        emit_value(body, carry->value);
+    GHashTable *first = body->names;
+    body->names = arena_map(body->emitter->arena);
+    EACH (const Carry, carry, body->carries) {
+        name_anew(body, carry->value);
+        line(body->out, "%s %s = %s;", vector_type(carry->value), operand(body, carry->value, 0),
+             (const char *)g_hash_table_lookup(first, carry->value));
+    }
 }
 
 static void emit_effect(Body *body, const Effect *effect, bool streams)
@@ -380,6 +301,8 @@ void body_emit(Body *body)
         emit_prefetches(body);
     EACH (const Effect, effect, body->effects)
         emit_value(body, effect->value);
+    EACH (const Carry, carry, body->carries)
+        emit_value(body, carry->next);
     if (may_stream) {
         line(body->out, "if (__builtin_expect(streams, 0)) {");
         emit_effects(body, true);
@@ -388,8 +311,6 @@ void body_emit(Body *body)
     emit_effects(body, false);
     if (may_stream)
         line(body->out, "}");
-    for (guint i = 0; body->carried && i < body->carried->len; i++) {
-        const Expr *load = AT(body->carried, i), *next = load_at(body, load, load->cell.offset[0] + body->step);
-        line(body->out, "%s = %s;", operand(body, load, 0), operand(body, next, 0));
-    }
+    EACH (const Carry, carry, body->carries)
+        line(body->out, "%s = %s;", operand(body, carry->value, 0), operand(body, carry->next, 0));
 }

@@ -2,6 +2,7 @@
 #include "codegen/emit/body.h"
 
 #include "codegen/opt/passes.h"
+#include "codegen/shifts.h"
 #include "dsl/ir/print.h"
 #include "dsl/ir/region.h"
 
@@ -140,7 +141,7 @@ static int block_along(const Rows *rows, int axis)
     return axis < 3 ? rows->block->size[axis] : 1;
 }
 
-static void emit_body_bounds(const Rows *rows, const Body *body, bool overreads)
+static void emit_body_bounds(const Rows *rows, int lanes, int step, bool overreads)
 {
     const Emitter *emitter = rows->emitter;
     const char *safe = "row";
@@ -151,13 +152,13 @@ static void emit_body_bounds(const Rows *rows, const Body *body, bool overreads)
             list_add(last, " && ", "%c + %d == piece->end[%d]", AXIS_NAMES[axis], block_along(rows, axis), axis);
         }
         line(rows->out, "const patus_body safe = patus_safe_body(piece, %s, %s, %d);", first->len ? first->str : "true",
-             last->len ? last->str : "true", lanes_of(emitter, body->lane_type));
+             last->len ? last->str : "true", lanes);
         safe = "safe";
     }
     const char *leader =
         rows->cells->len ? row_pointer(emitter, &((const Expr *)AT(rows->cells, 0))->cell) : "(const double *)0";
     line(rows->out, "const patus_body body = patus_split_row(%s, sizeof *%s, row, %s, %d);", leader, leader, safe,
-         body->step);
+         step);
 }
 
 /* A masked vector at a time up to the aligned body, the body a block at a time, and masked vectors to the end. */
@@ -166,22 +167,24 @@ static void emit_row(Rows *rows)
     Emitter *emitter = rows->emitter;
     Writer *out = rows->out;
     Type type = lane_type_of(rows->piece->effects);
-    int lanes = lanes_of(emitter, type);
+    int lanes = lanes_of(emitter->kernel->target, type);
     const Block column = {{1, rows->block->size[1], rows->block->size[2]}};
-    Body full = {emitter, out,           &rows->scalars,           rows->effects, type, lanes * rows->block->size[0],
-                 false,   rows->tunable, arena_map(emitter->arena)};
+    const int step = lanes * rows->block->size[0];
+    const Shifts shifts = plan_shifts(emitter->kernel, rows->effects, step);
+    Body full = {emitter,        out,   &rows->scalars, shifts.effects,           type,
+                 shifts.carries, false, rows->tunable,  arena_map(emitter->arena)};
     Body edge = {emitter,
                  out,
                  &rows->scalars,
                  block_effects(emitter->stencil, rows->piece, &column, lanes),
                  type,
-                 lanes,
+                 arena_list(emitter->arena),
                  true,
                  false,
                  arena_map(emitter->arena)};
     bool narrow = region_is_flat(&rows->piece->region, 0);
     if (!narrow)
-        emit_body_bounds(rows, &full, body_plan_shifts(&full));
+        emit_body_bounds(rows, lanes, step, shifts.overreads);
     line(out, "for (long x = row.low; x < %s;) {", narrow ? "row.low + 1" : "row.end");
     if (narrow) {
         line(out, "const long n = 1;");
@@ -190,7 +193,7 @@ static void emit_row(Rows *rows)
         body_emit_prologue(&full);
         line(out, "do {");
         body_emit(&full);
-        line(out, "} while ((x += %d) < body.end);", full.step);
+        line(out, "} while ((x += %d) < body.end);", step);
         line(out, "continue;");
         line(out, "}");
         line(out, "const long n = patus_lesser((x < body.low ? body.low : row.end) - x, %d);", lanes);
@@ -241,12 +244,13 @@ static void emit_code(Emitter *emitter, Writer *out, const Piece *piece, const B
                       const char *specialised)
 {
     Arena *arena = emitter->arena;
-    Rows rows = {emitter,
-                 out,
-                 piece,
-                 block,
-                 block_effects(emitter->stencil, piece, block, lanes_of(emitter, lane_type_of(piece->effects))),
-                 .scalars = scalars_new(emitter, out)};
+    Rows rows = {
+        emitter,
+        out,
+        piece,
+        block,
+        block_effects(emitter->stencil, piece, block, lanes_of(emitter->kernel->target, lane_type_of(piece->effects))),
+        .scalars = scalars_new(emitter, out)};
     rows.scalars.leaf = scalar_load;
     rows.tunable = specialised;
     find_buffers(&rows);

@@ -35,6 +35,23 @@ GPtrArray *find_hoisted(const GPtrArray *effects, Rate rate)
     return hoisted;
 }
 
+Type lane_type_of(const GPtrArray *effects)
+{
+    g_autoptr(GPtrArray) nodes = effect_nodes(effects);
+    EACH (const Expr, node, nodes)
+        if (node->rate == RATE_POINT && node->type == TYPE_FLOAT)
+            return TYPE_FLOAT;
+    EACH (const Effect, effect, effects)
+        if (effect->value->type == TYPE_FLOAT)
+            return TYPE_FLOAT;
+    return TYPE_DOUBLE;
+}
+
+int lanes_of(const Target *target, Type type)
+{
+    return MAX(target->vector_bytes / type_bytes(type), 1);
+}
+
 static void add_stream(GHashTable *streams, const Expr *load)
 {
     Cell row = load->cell;

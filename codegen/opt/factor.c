@@ -2,6 +2,9 @@
  * terms, so differences stay differences and a NaN or infinity still arrives. */
 #include "codegen/opt/passes.h"
 
+#include "codegen/blocks.h"
+#include "codegen/shifts.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -17,12 +20,14 @@ typedef struct {
     const Expr *weight; /* does not change along a row */
     bool negative;
     int place; /* keeps sorting stable */
+    int column;
 } Term;
 
 typedef struct {
     Pool *pool;
     Rewriter *rewriter;
     GHashTable *frozen, *uses, *inner; /* `inner`: sums that are only part of a larger one */
+    GHashTable *columns;               /* NULL unless sums go column by column */
 } Factoring;
 
 static bool is_sum(const Factoring *factoring, const Expr *expr)
@@ -92,6 +97,8 @@ static GArray *collect(const Factoring *factoring, const Term *given, int count,
         }
         term = peel_weight(factoring, term);
         term.place = terms->len;
+        if (!factoring->columns || !column_offset(factoring->columns, term.source, &term.column))
+            term.column = G_MAXINT / 2;
         int known = GPOINTER_TO_INT(g_hash_table_lookup(places, term.source));
         Term *twin = known ? &g_array_index(terms, Term, known - 1) : NULL;
         if (twin && twin->negative == term.negative && twin->weight->op == OP_CONSTANT &&
@@ -105,13 +112,14 @@ static GArray *collect(const Factoring *factoring, const Term *given, int count,
     return terms;
 }
 
-/* The keys that order terms: weight, then invariants before taps before the rest, then the tap's place in memory. */
-enum { KEY_WEIGHT, KEY_KIND, KEY_FIELD, KEY_LEVEL, KEY_AXES, KEYS = KEY_AXES + MAX_AXES };
+/* The keys that order terms: column, weight, invariants before taps before the rest, and the tap's place in memory. */
+enum { KEY_COLUMN, KEY_WEIGHT, KEY_KIND, KEY_FIELD, KEY_LEVEL, KEY_AXES, KEYS = KEY_AXES + MAX_AXES };
 
 static int key_of(const Term *term, int key)
 {
     const Expr *source = term->source;
     switch (key) {
+    case KEY_COLUMN: return term->column;
     case KEY_WEIGHT: return expr_is(term->weight, 1) ? -1 : term->weight->id;
     case KEY_KIND: return source->rate < RATE_POINT ? 0 : source->op == OP_LOAD ? 1 : 2;
     case KEY_FIELD: return source->cell.field;
@@ -143,7 +151,7 @@ static Signed sum_by(const Factoring *factoring, const Term *terms, int count, i
         Signed part = {replacement(factoring, term->source), term->negative};
         if (end - first > 1 && weighted && depth < DEEPEST)
             part = regroup(factoring, term, end - first, NULL, depth + 1);
-        else if (end - first > 1)
+        else if (end - first > 1 || key == KEY_COLUMN)
             part = sum_by(factoring, term, end - first, key + 1, depth);
         if (weighted)
             part.expr = expr_binary(factoring->pool, OP_MULTIPLY, term->weight, part.expr);
@@ -156,7 +164,7 @@ static Signed regroup(const Factoring *factoring, const Term *given, int count, 
 {
     g_autoptr(GArray) terms = collect(factoring, given, count, root);
     g_array_sort(terms, compare_terms);
-    return sum_by(factoring, &g_array_index(terms, Term, 0), terms->len, KEY_WEIGHT, depth);
+    return sum_by(factoring, &g_array_index(terms, Term, 0), terms->len, KEY_COLUMN, depth);
 }
 
 static const Expr *factor(void *data, const Expr *original, const Expr *rebuilt)
@@ -168,18 +176,41 @@ static const Expr *factor(void *data, const Expr *original, const Expr *rebuilt)
     return sum.negative ? expr_unary(factoring->pool, OP_NEGATE, sum.expr) : sum.expr;
 }
 
-void factor_weights(const Stencil *stencil, G_GNUC_UNUSED const Target *target, Piece *piece)
+static GPtrArray *factored(const Kernel *kernel, const GPtrArray *effects, bool by_column)
 {
-    g_autoptr(GPtrArray) values = effect_values(piece->effects);
+    Pool *pool = kernel->stencil->pool;
+    g_autoptr(GPtrArray) values = effect_values(effects);
     g_autoptr(GPtrArray) nodes = walk_nodes(values);
     g_autoptr(GHashTable) uses = walk_uses(values);
-    g_autoptr(GHashTable) frozen = find_frozen(piece->effects);
+    g_autoptr(GHashTable) frozen = find_frozen(effects);
     g_autoptr(GHashTable) inner = g_hash_table_new(NULL, NULL);
-    Factoring factoring = {stencil->pool, NULL, frozen, uses, inner};
+    g_autoptr(GHashTable) columns = by_column ? find_columns(kernel, nodes, lane_type_of(effects)) : NULL;
+    Factoring factoring = {pool, NULL, frozen, uses, inner, columns};
     EACH (const Expr, node, nodes)
         for (int i = 0; i < node->arity && is_sum(&factoring, node); i++)
             if (uses_of(uses, node->arg[i]) == 1)
                 g_hash_table_add(inner, (void *)node->arg[i]);
-    g_autoptr(Rewriter) rewriter = factoring.rewriter = rewriter_new(stencil->pool, factor, &factoring);
-    piece->effects = effects_rewrite(piece->effects, rewriter);
+    g_autoptr(Rewriter) rewriter = factoring.rewriter = rewriter_new(pool, factor, &factoring);
+    return effects_rewrite(effects, rewriter);
+}
+
+/* In a block of two rows, which has some of the sharing that any block has. */
+static double pair_cost(const Kernel *kernel, GPtrArray *effects)
+{
+    const int axes = kernel->stencil->axes, lanes = lanes_of(kernel->target, lane_type_of(effects));
+    Piece piece = {.effects = effects};
+    place_fmas(kernel->stencil, kernel->target, &piece);
+    const Block pair = {{1, 1 + (axes == 2), 1 + (axes > 2)}};
+    return plan_shifts(kernel, block_effects(kernel->stencil, &piece, &pair, lanes), lanes).cost;
+}
+
+/* Summing each column by itself takes more multiplications, but lets lane shifts share the columns along x. The choice
+ * ignores layouts, which must not change the bits. */
+void factor_weights(const Stencil *stencil, const Target *target, Piece *piece)
+{
+    const Kernel kernel = {(Stencil *)stencil, .target = target};
+    GPtrArray *by_weight = factored(&kernel, piece->effects, false);
+    GPtrArray *by_column = target->shift_cost ? factored(&kernel, piece->effects, true) : NULL;
+    piece->effects =
+        by_column && pair_cost(&kernel, by_column) < 0.9 * pair_cost(&kernel, by_weight) ? by_column : by_weight;
 }

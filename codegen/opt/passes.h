@@ -28,6 +28,10 @@ GHashTable *find_frozen(const GPtrArray *effects);
 /* Hoisting: the largest subexpressions that change at the given rate, and so leave the loops inside it. The caller
  * frees the list. */
 GPtrArray *find_hoisted(const GPtrArray *effects, Rate rate);
+/* The narrowest type that a piece has at every point. */
+Type lane_type_of(const GPtrArray *effects);
+/* The points in a vector of a type. */
+int lanes_of(const Target *target, Type type);
 
 /* Makes a version of each piece for each outcome of a condition that is the same at all points of a step, and one
  * without its reductions for the steps whose results nobody sees. */

@@ -29,7 +29,8 @@ typedef struct {
 } patus_cut;
 
 /* The tiles along the axis `stream` form a column, which one thread takes in order. With no such axis, each tile is a
- * column. Threads take `chunk` columns in turn. */
+ * column. Threads take `chunk` columns in turn. A time tile may be taken in parts along the axis before `stream`, each
+ * through all of its steps: then the column is sized for the last cache, and a part for a nearer one. */
 struct patus_loop {
     patus_tile tile;
     patus_worker *worker;
@@ -38,6 +39,8 @@ struct patus_loop {
     long start[PATUS_MAX_AXES], count[PATUS_MAX_AXES];
     int stream;
     long columns, fronts, column, front;
+    long parts, part, part_size;
+    long part_start, part_low, part_end; /* where the column's first part would start, and the column's own sides */
     bool shared, waits;
     int before_count; /* the columns just before this one along each axis, where other threads have them */
     struct {
@@ -114,6 +117,16 @@ static inline void patus_plan_pipeline(patus_loop *loop, const long *span, const
     loop->count[across] = patus_divide_up(span[across], size[across]);
 }
 
+static inline void patus_plan_parts(patus_loop *loop, const long *span)
+{
+    const int axis = loop->stream - 1;
+    loop->part_size = patus_option_of(loop->worker->call.plan, PATUS_PART);
+    loop->parts = 1;
+    if (loop->part_size && axis >= 0 && loop->cut.by_step && loop->cut.size[axis] && !loop->cut.reverse[axis])
+        loop->parts = patus_divide_up(loop->count[axis] > 1 ? loop->cut.size[axis] : span[axis], loop->part_size);
+    loop->part = loop->parts - 1;
+}
+
 static inline void patus_begin_tiles(patus_loop *loop, patus_worker *worker, const patus_tile *parent,
                                      const patus_cut *cut)
 {
@@ -139,6 +152,7 @@ static inline void patus_begin_tiles(patus_loop *loop, patus_worker *worker, con
     bool pipelined = loop->shared && !parent->stage;
     if (pipelined)
         patus_plan_pipeline(loop, span, length);
+    patus_plan_parts(loop, span);
     loop->columns = 1;
     for (int axis = 0; axis < PATUS_AXES; axis++)
         loop->columns *= axis == loop->stream ? 1 : loop->count[axis];
@@ -181,6 +195,11 @@ static inline void patus_enter_column(patus_loop *loop)
             continue;
         long index = rest % loop->count[axis], before = loop->column - stride;
         patus_place_tile(loop, axis, index);
+        if (axis == loop->stream - 1) {
+            loop->part_start = loop->start[axis] + index * loop->cut.size[axis];
+            loop->part_low = loop->tile.box.low[axis];
+            loop->part_end = loop->tile.box.end[axis];
+        }
         if (loop->waits && index > 0) {
             loop->before[loop->before_count].slot = &loop->worker->slots[before / loop->cut.chunk % loop->cut.threads];
             loop->before[loop->before_count].base =
@@ -202,15 +221,31 @@ static inline void patus_wait(patus_loop *loop, long step)
     }
 }
 
+/* A tile has done a step when its last part has. */
 static inline void patus_post(const patus_loop *loop, long step)
 {
     const patus_worker *worker = loop->worker;
+    if (loop->part < loop->parts - 1)
+        return;
     long progress = worker->epoch + patus_progress(loop, loop->column, loop->front, step);
     __atomic_store_n(&worker->slots[worker->thread].progress, progress, __ATOMIC_RELEASE);
 }
 
+static inline void patus_place_part(patus_loop *loop, long part)
+{
+    const long low = loop->part_start + part * loop->part_size;
+    loop->part = part;
+    loop->tile.box.low[loop->stream - 1] = part ? low : loop->part_low;
+    loop->tile.box.end[loop->stream - 1] =
+        part == loop->parts - 1 ? loop->part_end : patus_lesser(low + loop->part_size, loop->part_end);
+}
+
 static inline bool patus_next_tile(patus_loop *loop)
 {
+    if (loop->part < loop->parts - 1) {
+        patus_place_part(loop, loop->part + 1);
+        return true;
+    }
     if (loop->waits && loop->front >= 0)
         patus_post(loop, loop->parent->last);
     if (++loop->front == loop->fronts) {
@@ -229,6 +264,8 @@ static inline bool patus_next_tile(patus_loop *loop)
         patus_enter_column(loop);
     if (loop->stream >= 0)
         patus_place_tile(loop, loop->stream, loop->front);
+    if (loop->parts > 1)
+        patus_place_part(loop, 0);
     if (loop->waits && loop->cut.by_step)
         loop->tile.pipeline = loop;
     else

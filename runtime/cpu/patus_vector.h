@@ -121,6 +121,13 @@ PATUS_VECTOR_TYPES(patus_d, double, int64_t)
 #elif PATUS_ISA >= PATUS_AVX
 #if PATUS_ISA == PATUS_AVX2
 #define PATUS_FUSED(p) _mm256_fmadd_##p(a, b, c)
+/* Bytes move only within halves, so the shift goes through the vector that straddles the two. */
+#define PATUS_MIDDLE(low, high) _mm256_permute2x128_si256((__m256i)(low), (__m256i)(high), 0x21)
+#define PATUS_SHIFT(low, high, bytes)                                                         \
+    ((bytes) < 16 ? _mm256_alignr_epi8(PATUS_MIDDLE(low, high), (__m256i)(low), (bytes) % 16) \
+                  : _mm256_alignr_epi8((__m256i)(high), PATUS_MIDDLE(low, high), (bytes) % 16))
+#define patus_f_shift(low, high, by) ((patus_f)PATUS_SHIFT(low, high, 4 * (by)))
+#define patus_d_shift(low, high, by) ((patus_d)PATUS_SHIFT(low, high, 8 * (by)))
 #else
 #define PATUS_FUSED(p) (a * b + c) /* never called: the compiler places no FMA for this target */
 #endif

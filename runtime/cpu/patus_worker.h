@@ -97,10 +97,17 @@ static inline long patus_await(const patus_slot *slot, long progress)
     return seen;
 }
 
+/* For a count that is not negative. A small sweep is over in the time of a few divisions, and most divisors here are
+ * powers of two. */
+static inline long patus_remainder(long count, long divisor)
+{
+    return divisor & (divisor - 1) ? count % divisor : count & (divisor - 1);
+}
+
 /* Which of a field's buffers holds its n-th level, counting from the oldest that the segment started with. */
 static inline int patus_ring_place(const patus_field *field, long in_place, long n)
 {
-    return (int)(n < in_place + field->levels - 1 ? n % (field->levels - 1) : n % field->levels);
+    return (int)patus_remainder(n, field->levels - (n < in_place + field->levels - 1));
 }
 
 static inline void patus_enter_step(patus_worker *worker, long step)
@@ -127,25 +134,40 @@ static inline void patus_enter_step(patus_worker *worker, long step)
 }
 
 /* Whole register blocks first, then the rows that are left over along z and along y. */
-static inline void patus_sweep_piece(const patus_worker *worker, const patus_piece *piece, patus_box box)
+static inline void patus_sweep_blocks(const patus_worker *worker, const patus_piece *piece, patus_box *box)
 {
     const patus_box *whole = &worker->call.pieces[piece->box];
+    const int *block = worker->call.kernel->blocks[worker->call.block];
+    const long y_low = box->low[1], y_end = box->end[1], z_low = box->low[2], z_end = box->end[2];
+    const long y_cut = y_end - patus_remainder(y_end - y_low, block[1]);
+    const long z_cut = z_end - patus_remainder(z_end - z_low, block[2]);
+    box->end[1] = y_cut, box->end[2] = z_cut;
+    if (y_cut > y_low && z_cut > z_low)
+        piece->blocked[worker->call.block](&worker->sweep, box, whole);
+    box->low[1] = y_cut, box->end[1] = y_end;
+    if (y_cut < y_end && z_cut > z_low)
+        piece->single(&worker->sweep, box, whole);
+    box->low[1] = y_low, box->low[2] = z_cut, box->end[2] = z_end;
+    if (z_cut < z_end)
+        piece->single(&worker->sweep, box, whole);
+    box->low[2] = z_low;
+}
 
+/* In strips, the rows that the next block reads again are short enough to stay in the first cache. The strips are
+ * counted from the start of the domain, which keeps them aligned. The box is as before on return. */
+static inline void patus_sweep_piece(const patus_worker *worker, const patus_piece *piece, patus_box *box)
+{
+    const long strip = patus_option_of(worker->call.plan, PATUS_STRIP), low = box->low[0], end = box->end[0];
     if (!piece->blocked || worker->call.block < 0) {
-        piece->single(&worker->sweep, &box, whole);
+        piece->single(&worker->sweep, box, &worker->call.pieces[piece->box]);
         return;
     }
-    const int *block = worker->call.kernel->blocks[worker->call.block];
-    patus_box rest[3] = {box, box, box};
-    for (int axis = 2; axis > 0; axis--) {
-        rest[axis] = box;
-        rest[axis].low[axis] = box.end[axis] -= patus_length(&box, axis) % block[axis];
+    long cut = strip ? low + strip - (low - worker->call.plan->boxes[0].low[0]) % strip : end;
+    for (; box->low[0] < end; box->low[0] = box->end[0], cut += strip) {
+        box->end[0] = end - cut > strip / 2 ? cut : end;
+        patus_sweep_blocks(worker, piece, box);
     }
-    if (patus_length(&box, 1) && patus_length(&box, 2))
-        piece->blocked[worker->call.block](&worker->sweep, &box, whole);
-    for (int axis = 1; axis <= 2; axis++)
-        if (patus_length(&rest[axis], 1) && patus_length(&rest[axis], 2))
-            piece->single(&worker->sweep, &rest[axis], whole);
+    box->low[0] = low;
 }
 
 /* Computes the points of a stage that lie in a box. */
@@ -158,7 +180,7 @@ static inline void patus_sweep_stage(patus_worker *worker, const patus_stage *st
         patus_box part = *box;
         if (!patus_clip(&part, &call->pieces[piece->box]))
             continue;
-        patus_sweep_piece(worker, piece, part);
+        patus_sweep_piece(worker, piece, &part);
         for (int i = 0; i < piece->write_count && call->form != call->kernel->initial; i++)
             patus_wrap(call, &call->kernel->fields[piece->writes[2 * i]], worker->buffers[piece->writes[2 * i + 1]],
                        &part, 0, &patus_no_shift);

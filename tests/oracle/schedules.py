@@ -59,6 +59,8 @@ def schedule(random, folder, axis_count, strategy=None, may_tile_time=True):
         f"streaming={random.randint(0, 1)}",
         f"prefetch={random.choice([0, 512])}",
         f"padding={random.randint(0, 63)}",
+        f"strip={random.choice([0, 0, 5, 32])}",
+        f"part={random.choice([0, 1, 3, 16])}",
     ]
 
 

@@ -5,7 +5,7 @@
 #include <glib.h>
 #include <stdbool.h>
 
-enum { SPACE_MAX_PARAMETERS = 36 };
+enum { SPACE_MAX_PARAMETERS = 40 };
 
 typedef struct {
     char *name;
