@@ -138,7 +138,6 @@ static int compare_carries(const void *a, const void *b)
 static Shifts make_plan(const Planner *planner, bool computed, bool carrying)
 {
     Pool *pool = planner->pool;
-    const Target *target = planner->kernel->target;
     const int lanes = planner->lanes;
     g_autoptr(GPtrArray) whole = whole_columns(planner, computed);
     g_autoptr(Rewriter) rewriter = rewriter_new(pool, NULL, NULL);
@@ -155,8 +154,7 @@ static Shifts make_plan(const Planner *planner, bool computed, bool carrying)
     EACH (const Expr, value, whole) {
         column_offset(planner->columns, value, &offset);
         const int by = (offset % lanes + lanes) % lanes;
-        if (!by || (value->op == OP_LOAD && target->shift_cost >= unaligned_load_cost(target)) ||
-            (!carrying && uses_of(copies, along_x(planner, value, -offset)) <= 2))
+        if (!by || (!carrying && uses_of(copies, along_x(planner, value, -offset)) <= 2))
             continue;
         const Expr *operands[] = {along_x(planner, value, -by), along_x(planner, value, lanes - by),
                                   expr_number(pool, by)};

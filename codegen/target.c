@@ -45,7 +45,7 @@ const Target targets[] = {
     {"generic", "PATUS_GENERIC", "", 16, 16, false, 0, always},
     {"sse", "PATUS_SSE", "sse2", 16, 16, false, 0, has_sse},
     {"avx", "PATUS_AVX", "avx", 32, 16, false, 0, has_avx},
-    {"avx2", "PATUS_AVX2", "avx2,fma", 32, 16, true, 2, has_avx2},
+    {"avx2", "PATUS_AVX2", "avx2,fma", 32, 16, true, 1.5, has_avx2},
     {"avx512", "PATUS_AVX512", "avx512f,avx512dq,fma", 64, 32, true, 1, has_avx512},
     {"cuda", "PATUS_CUDA", "", 8, 64, true, 0, never, &cuda_dialect},
     {"opencl", "PATUS_OPENCL", "", 8, 64, true, 0, never, &opencl_dialect},

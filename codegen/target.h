@@ -22,7 +22,7 @@ typedef struct {
     const char *features; /* that the C compiler must enable, with commas between */
     int vector_bytes, registers;
     bool fma;
-    int shift_cost; /* operations for a lane shift; 0 if it has none that is worth using */
+    double shift_cost; /* operations for a lane shift; 0 if it has none that is worth using */
     bool (*runs_here)(void);
     const Dialect *dialect; /* NULL for a CPU */
 } Target;
