@@ -55,7 +55,7 @@ $(UNIT_TESTS): %: %.o $(LIBRARY_OBJECTS)
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 DEBIAN_PACKAGES = build-essential pkg-config flex bison libglib2.0-dev libjansson-dev libhwloc-dev libnlopt-dev \
                   python3-venv gfortran clang libomp-dev clang-format clang-tidy ccache cmake gnuplot-nox \
-                  ocl-icd-opencl-dev pocl-opencl-icd oclgrind
+                  ocl-icd-opencl-dev pocl-opencl-icd oclgrind qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross
 
 help: ## list the targets
 	@sed -n 's/^\([^ :]*\):.*## /\1\t/p' Makefile static.mk gpu.mk | sed 's/$$(BINARY)/patus/' | expand -t 24

@@ -8,6 +8,12 @@
 #define HAS(feature) false
 #endif
 
+#ifdef __aarch64__
+#define IS_ARM true
+#else
+#define IS_ARM false
+#endif
+
 #define CHECK(name, condition) \
     static bool name(void)     \
     {                          \
@@ -15,6 +21,7 @@
     }
 CHECK(always, true)
 CHECK(never, false)
+CHECK(has_neon, IS_ARM)
 CHECK(has_sse, HAS("sse2"))
 CHECK(has_avx, HAS("avx"))
 CHECK(has_avx2, HAS("avx2") && HAS("fma"))
@@ -43,6 +50,9 @@ const Dialect cuda_dialect = {"CUDA",
 const Target targets[] = {
     {"scalar", "PATUS_GENERIC", "", 4, 16, false, 0, always},
     {"generic", "PATUS_GENERIC", "", 16, 16, false, 0, always},
+    {"neon", "PATUS_NEON", "", 16, 32, true, 1, has_neon},
+    {"x86", "PATUS_AVX512", "sse2", 64, 32, true, 1, has_sse, NULL,
+     (const char *const[]){"avx512", "avx2", "sse", NULL}},
     {"sse", "PATUS_SSE", "sse2", 16, 16, false, 0, has_sse},
     {"avx", "PATUS_AVX", "avx", 32, 16, false, 0, has_avx},
     {"avx2", "PATUS_AVX2", "avx2,fma", 32, 16, true, 1.5, has_avx2},
@@ -60,6 +70,13 @@ const Target *target_named(const char *name)
         if (strcmp(name, "cpu") == 0 ? target->runs_here() : strcmp(name, target->name) == 0)
             found = target;
     return found;
+}
+
+const Target *target_member(const Target *target, int index)
+{
+    if (!target->members)
+        return index ? NULL : target;
+    return target->members[index] ? target_named(target->members[index]) : NULL;
 }
 
 const Dialect *target_language(const Target *target)

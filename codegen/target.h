@@ -24,7 +24,8 @@ typedef struct {
     bool fma;
     double shift_cost; /* operations for a lane shift; 0 if it has none that is worth using */
     bool (*runs_here)(void);
-    const Dialect *dialect; /* NULL for a CPU */
+    const Dialect *dialect;     /* NULL for a CPU */
+    const char *const *members; /* if not NULL, its loops are compiled for each of these, and the first that can runs */
 } Target;
 
 /* CPUs from the plainest to the fastest, then GPUs; ends with a NULL name. */
@@ -32,5 +33,7 @@ extern const Target targets[];
 
 /* The target of this name, or NULL. "cpu" is the best that this machine has, and "gpu" is "cuda". */
 const Target *target_named(const char *name);
+/* The targets that its loops are compiled for, by index; NULL after the last. Most have only themselves. */
+const Target *target_member(const Target *target, int index);
 /* The target's dialect or, for a CPU, one that says how plain C is built. */
 const Dialect *target_language(const Target *target);

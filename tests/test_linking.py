@@ -70,9 +70,9 @@ def test_builds_under_the_users_flags(command, callers, tmp_path):
 
 
 @pytest.mark.parametrize("compiler", ["cc", "clang"])
-@pytest.mark.parametrize("arch", ["generic", "sse", "avx", "avx2", "avx512"])
+@pytest.mark.parametrize("arch", ["generic", "sse", "avx", "avx2", "avx512", "x86"])
 def test_generated_code_has_no_warnings(arch, compiler, tmp_path):
-    name = {"generic": "life", "sse": "srad", "avx": "himeno", "avx2": "shallow", "avx512": "poisson"}[arch]
+    name = {"generic": "life", "sse": "srad", "avx": "himeno", "avx2": "shallow", "avx512": "poisson"}.get(arch, "srad")
     patus(ROOT / "stencils" / f"{name}.stc", "--arch", arch, "--unroll=1:2:1", "--outdir", tmp_path)
     assert execute(compiler, *STRICT, "-c", "harness/table.c", cwd=tmp_path).stderr == ""
 

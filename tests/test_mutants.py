@@ -27,7 +27,7 @@ MUTANTS = {
     "weight": ("kernel.c", r"0\.13f", "0.1301f", "arithmetic"),
     "nan": ("kernel.c", r"0\.13f", "NAN", "arithmetic"),
     "writes-nothing": ("kernel.c", r"patus_f_store(_first)?\(", "(void)(", "arithmetic"),
-    "reduction": ("kernel.c", r"patus_gather\(PATUS_SUM", "patus_gather(PATUS_MAX", "arithmetic"),
+    "reduction": ("kernel.c", r"patus_d_gather\(PATUS_SUM", "patus_d_gather(PATUS_MAX", "arithmetic"),
     "skew-y": ("kernel.c", r"\.lean = \{\{4, 1, 1\}", ".lean = {{4, 0, 1}", "schedule"),
     "skew-z": ("kernel.c", r"\.lean = \{\{4, 1, 1\}", ".lean = {{4, 1, 0}", "schedule"),
     "skew-x": ("kernel.c", r"\.lean = \{\{4, 1, 1\}", ".lean = {{0, 1, 1}", "schedule"),

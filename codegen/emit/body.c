@@ -273,7 +273,7 @@ static void emit_effect(Body *body, const Effect *effect, bool streams)
     for (int half = 0; half < halves_of(body, effect->value); half++) {
         const char *value = operand(body, effect->value, half), *type = vector_type(effect->value);
         if (result)
-            line(body->out, "patus_gather(%s, &total_%s, %s, %s);", reducer_name(result), result->name, value,
+            line(body->out, "patus_d_gather(%s, &total_%s, %s, %s);", reducer_name(result), result->name, value,
                  lane_count(body, half));
         else if (spread_arguments(body, effect->cell, half))
             line(body->out, "%s_store_spread(%s, %s, %s);", type, vector_address(body, effect->cell, half), value,

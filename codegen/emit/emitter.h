@@ -18,6 +18,7 @@ typedef struct {
     GPtrArray *boxes;      /* of Region */
     GPtrArray *calls;      /* of Expr: one for each function and type that the vector layer lacks */
     GPtrArray *bodies;     /* of Piece: one for each distinct loop body */
+    Writer **members;      /* the loops for each of the target's members, if it has any */
 } Emitter;
 
 /* In emitted text, '@' starts the name of something private to one kernel; no user's text can hold that character.
@@ -65,6 +66,16 @@ void need_function(Emitter *emitter, const Expr *call);
 /* Includes the user's header, and wraps the functions that are called. */
 void emit_users_functions(const Emitter *emitter, Writer *out);
 void emit_vector_functions(const Emitter *emitter, Writer *out);
+
+/* vectors.c */
+/* A condition in C: the processor has what a target needs. */
+const char *cpu_test(Arena *arena, const Target *target);
+/* Starts the loops of each of the target's members. */
+Writer **member_writers(const Emitter *emitter);
+/* Writes the vector layer and the loops of some kernels, which are in `pieces` and in their emitters. */
+void emit_vector_code(const GPtrArray *emitters, const GPtrArray *pieces, Writer *out);
+/* Adds the copies of the vector layer that the target's members need to a list of OutputFile. */
+void add_vector_layers(const Emitter *emitter, GPtrArray *files);
 
 /* nest.c */
 /* Expressions of the strategy, in a function that has `sizes` and `config`. */

@@ -157,8 +157,8 @@ static void emit_body_bounds(const Rows *rows, int lanes, int step, bool overrea
     }
     const char *leader =
         rows->cells->len ? row_pointer(emitter, &((const Expr *)AT(rows->cells, 0))->cell) : "(const double *)0";
-    line(rows->out, "const patus_body body = patus_split_row(%s, sizeof *%s, row, %s, %d);", leader, leader, safe,
-         step);
+    line(rows->out, "const patus_body body = patus_split_row(%s, sizeof *%s, PATUS_VECTOR_BYTES, row, %s, %d);", leader,
+         leader, safe, step);
 }
 
 /* A masked vector at a time up to the aligned body, the body a block at a time, and masked vectors to the end. */
@@ -208,9 +208,9 @@ static void emit_totals(const Rows *rows, bool start)
     EACH (const Effect, effect, rows->piece->effects) {
         const Argument *result = effect->cell ? NULL : AT(rows->emitter->stencil->results, effect->result);
         if (result && start)
-            line(rows->out, "patus_totals total_%s = patus_no_totals(%s);", result->name, reducer_name(result));
+            line(rows->out, "patus_d_totals total_%s = patus_d_no_totals(%s);", result->name, reducer_name(result));
         else if (result)
-            line(rows->out, "patus_hand_in(%s, &sweep->totals[%d], total_%s);", reducer_name(result), result->index,
+            line(rows->out, "patus_d_hand_in(%s, &sweep->totals[%d], total_%s);", reducer_name(result), result->index,
                  result->name);
     }
 }
@@ -240,8 +240,8 @@ static void emit_loops(Rows *rows)
 
 /* With constant pitches, every tap is one pointer plus a constant. So the loops are compiled a second time for the
  * pitches and options in tuned_params.h, if `specialised` holds. */
-static void emit_code(Emitter *emitter, Writer *out, const Piece *piece, const Block *block, const char *name,
-                      const char *specialised)
+static void emit_variant(Emitter *emitter, Writer *out, const Piece *piece, const Block *block, const char *name,
+                         const char *specialised)
 {
     Arena *arena = emitter->arena;
     Rows rows = {
@@ -287,6 +287,34 @@ static void emit_code(Emitter *emitter, Writer *out, const Piece *piece, const B
         line(out, "else");
     }
     line(out, "%s%s_loops(sweep, box, piece%s);", specialised ? "    " : "", name, given->str);
+    line(out, "}");
+    blank_line(out);
+}
+
+/* For several instruction sets, `out` gets only a function that calls the right one. */
+static void emit_code(Emitter *emitter, Writer *out, const Piece *piece, const Block *block, const char *name,
+                      const char *specialised)
+{
+    const Target *target = emitter->kernel->target, *member;
+    if (!target->members) {
+        emit_variant(emitter, out, piece, block, name, specialised);
+        return;
+    }
+    line(out, "static void %s(" CODE_PARAMETERS ")", name);
+    line(out, "{");
+    for (int i = 0; (member = target_member(target, i)); i++) {
+        Kernel kernel = *emitter->kernel;
+        Emitter own = *emitter;
+        kernel.target = member;
+        own.kernel = &kernel;
+        const char *variant = arena_printf(emitter->arena, "%s_%s", name, member->name);
+        emit_variant(&own, emitter->members[i], piece, block, variant, specialised);
+        if (target_member(target, i + 1))
+            line(out, "%sif (%s)", i ? "else " : "", cpu_test(emitter->arena, member));
+        else
+            line(out, "else");
+        line(out, "    %s(sweep, box, piece);", variant);
+    }
     line(out, "}");
     blank_line(out);
 }

@@ -1,9 +1,7 @@
 /* Part of the patus runtime: vectors of a field that shares its rows with others. Each of `members` fields has `run`
  * cells in turn. The first lane is cell `i` of its row and lies at `at`, and only the first `count` lanes exist.
- * Nothing here writes another field's cells, which another thread may be computing. */
-#ifndef PATUS_SPREAD_H
-#define PATUS_SPREAD_H
-
+ * Nothing here writes another field's cells, which another thread may be computing. Like patus_vector.h, it is included
+ * once for each instruction set. */
 #include "patus_vector.h"
 
 #ifdef __clang__
@@ -12,6 +10,7 @@
 #define PATUS_PERMUTE(V) return __builtin_shuffle(a, lanes)
 #endif
 
+#undef PATUS_STORE_WHERE
 #if PATUS_ISA == PATUS_AVX512
 #define PATUS_STORE_WHERE(V, p, bits) _mm512_mask_storeu_##p(at, _mm512_movepi##bits##_mask((__m512i)mask), a)
 #elif PATUS_ISA >= PATUS_AVX
@@ -78,5 +77,3 @@
 // NOLINTEND(bugprone-macro-parentheses)
 PATUS_SPREAD(patus_f, float, int32_t, ps, 32)
 PATUS_SPREAD(patus_d, double, int64_t, pd, 64)
-
-#endif

@@ -6,21 +6,28 @@
 #define PATUS_TARGET_H
 
 #define PATUS_GENERIC 0
-#define PATUS_SSE 1
-#define PATUS_AVX 2
-#define PATUS_AVX2 3
-#define PATUS_AVX512 4
+#define PATUS_NEON 1
+#define PATUS_SSE 2
+#define PATUS_AVX 3
+#define PATUS_AVX2 4
+#define PATUS_AVX512 5
 
+/* The kernel sets PATUS_WANTED to its instruction set; one that has several sets it again before each. */
 #ifdef PATUS_PORTABLE
-#undef PATUS_ISA
 #define PATUS_ISA PATUS_GENERIC
 #pragma GCC diagnostic ignored "-Wpsabi"
+#else
+#define PATUS_ISA PATUS_WANTED
 #endif
 
 #include <math.h>
 #include <stdint.h>
 #include <string.h>
-#if PATUS_ISA == PATUS_SSE
+#if PATUS_ISA == PATUS_NEON && !defined __aarch64__
+#error "this kernel is for 64-bit Arm; use a compiler for that, or -DPATUS_PORTABLE"
+#elif PATUS_ISA == PATUS_NEON
+#include <arm_neon.h>
+#elif PATUS_ISA == PATUS_SSE
 #include <emmintrin.h>
 #elif PATUS_ISA != PATUS_GENERIC
 #include <immintrin.h>
@@ -52,11 +59,15 @@
 #define PATUS_TUNED_OR(tuned, actual) (tuned)
 #endif
 
-#if PATUS_ISA == PATUS_GENERIC
+#if PATUS_ISA < PATUS_SSE
+#define PATUS_CPU_HAS(feature) 1
+#else
+#define PATUS_CPU_HAS(feature) __builtin_cpu_supports(feature)
+#endif
+
+#if PATUS_ISA < PATUS_SSE
 #define PATUS_BEGIN_VECTOR_CODE(features)
 #define PATUS_END_VECTOR_CODE
-#undef PATUS_CPU_SUFFICES
-#define PATUS_CPU_SUFFICES 1
 #elif defined __clang__
 #define PATUS_BEGIN_VECTOR_CODE(features) \
     PATUS_PRAGMA(clang attribute push(__attribute__((target(features))), apply_to = function))

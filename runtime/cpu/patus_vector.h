@@ -1,15 +1,18 @@
 /* Part of the patus runtime: the vector layer. patus_f and patus_d are vectors of floats and of doubles, with C's
  * operators and the functions below. The kernel sets PATUS_VECTOR_BYTES and PATUS_ISA. With -DPATUS_PORTABLE the same
- * widths and the same roundings run on any processor, slowly. */
-#ifndef PATUS_VECTOR_H
-#define PATUS_VECTOR_H
+ * widths and the same roundings run on any processor, slowly.
+ *
+ * A kernel for several instruction sets includes a copy of this file for each, in which those two names differ. So all
+ * functions and types here start with one of them, and there is no include guard. */
 
-#include "patus_kernel.h"
+#include "patus_body.h"
 
 #include <stdint.h>
 #include <string.h>
 
-#define PATUS_INLINE static inline __attribute__((always_inline, unused))
+#undef PATUS_HIDE
+#undef PATUS_X86
+#undef PATUS_STREAM
 
 /* gcc 12 turns a select into a comparison of 64-bit integers, which SSE2 lacks, and then crashes on it. */
 #if !defined __x86_64__ || defined __clang__ || PATUS_ISA >= PATUS_AVX || PATUS_VECTOR_BYTES == 4
@@ -141,26 +144,36 @@ PATUS_VECTOR_TYPES(patus_d, double, int64_t)
 PATUS_X86(patus_f, float, ps)
 PATUS_X86(patus_d, double, pd)
 #else
-#if PATUS_ISA == PATUS_SSE
-#define PATUS_ROOT(V, p, suffix) return _mm_sqrt_##p(a)
+#define PATUS_BY_LANES(V, T, fma, sqrt, floor)                                                                   \
+    PATUS_PRIMITIVES(V, T, PATUS_EACH_LANE(V, lane < count ? at[lane] : 0),                                      \
+                     for (int lane = 0; lane < V##_lanes && lane < count; lane++) at[lane] = a[lane], fma, sqrt, \
+                     floor)
+#if PATUS_ISA == PATUS_NEON
+PATUS_BY_LANES(patus_f, float, return vfmaq_f32(c, a, b), return vsqrtq_f32(a), return vrndmq_f32(a))
+PATUS_BY_LANES(patus_d, double, return vfmaq_f64(c, a, b), return vsqrtq_f64(a), return vrndmq_f64(a))
+#define patus_f_shift vextq_f32
+#define patus_d_shift vextq_f64
 #else
-#define PATUS_ROOT(V, p, suffix) PATUS_EACH_LANE(V, sqrt##suffix(a[lane]))
-#endif
-#define PATUS_PLAIN(V, T, p, suffix)                                                                       \
-    PATUS_PRIMITIVES(V, T, PATUS_EACH_LANE(V, lane < count ? at[lane] : 0),                                \
-                     for (int lane = 0; lane < V##_lanes && lane < count; lane++) at[lane] = a[lane],      \
-                     PATUS_EACH_LANE(V, fma##suffix(a[lane], b[lane], c[lane])), PATUS_ROOT(V, p, suffix), \
-                     PATUS_EACH_LANE(V, floor##suffix(a[lane])))                                           \
-    PATUS_INLINE V V##_shift(V low, V high, int by)                                                        \
-    {                                                                                                      \
-        PATUS_EACH_LANE(V, lane + by < V##_lanes ? low[lane + by] : high[lane + by - V##_lanes]);          \
+#if PATUS_ISA == PATUS_SSE
+/* Only a kernel that is also for later instruction sets has FMAs, and emulating those would be very slow. */
+#define PATUS_PLAIN(V, T, p, suffix) \
+    PATUS_BY_LANES(V, T, return a * b + c, return _mm_sqrt_##p(a), PATUS_EACH_LANE(V, floor##suffix(a[lane])))
+#else
+#define PATUS_PLAIN(V, T, p, suffix)                                                                      \
+    PATUS_BY_LANES(V, T, PATUS_EACH_LANE(V, fma##suffix(a[lane], b[lane], c[lane])),                      \
+                   PATUS_EACH_LANE(V, sqrt##suffix(a[lane])), PATUS_EACH_LANE(V, floor##suffix(a[lane]))) \
+    PATUS_INLINE V V##_shift(V low, V high, int by)                                                       \
+    {                                                                                                     \
+        PATUS_EACH_LANE(V, lane + by < V##_lanes ? low[lane + by] : high[lane + by - V##_lanes]);         \
     }
+#endif
 PATUS_PLAIN(patus_f, float, ps, f)
 PATUS_PLAIN(patus_d, double, pd, )
 #endif
+#endif
 
 /* `stream` stores an aligned vector past the caches. Other threads see it only after `patus_fence`. */
-#if PATUS_ISA == PATUS_GENERIC
+#if PATUS_ISA < PATUS_SSE
 #define patus_f_stream patus_f_store
 #define patus_d_stream patus_d_store
 #define patus_fence() (void)0
@@ -253,7 +266,7 @@ PATUS_CONVERSIONS(patus_f_mask, patus_d_mask, int32_t, int64_t)
         PATUS_EACH_LANE(V, call);                \
     }
 
-#if PATUS_ISA != PATUS_GENERIC && defined __GLIBC__
+#if PATUS_ISA >= PATUS_SSE && defined __GLIBC__
 #define PATUS_GLIBC __GLIBC_MINOR__
 #else
 #define PATUS_GLIBC 0
@@ -277,50 +290,25 @@ PATUS_CONVERSIONS(patus_f_mask, patus_d_mask, int32_t, int64_t)
 /* The lanes of a running reduction. */
 typedef struct {
     patus_d high, low;
-} patus_totals;
+} patus_d_totals;
 
-PATUS_INLINE patus_totals patus_no_totals(patus_reducer reducer)
+PATUS_INLINE patus_d_totals patus_d_no_totals(patus_reducer reducer)
 {
-    return (patus_totals){patus_d_all(patus_identity(reducer)), {0}};
+    return (patus_d_totals){patus_d_all(patus_identity(reducer)), {0}};
 }
 
-PATUS_INLINE void patus_gather(patus_reducer reducer, patus_totals *totals, patus_d terms, long count)
+PATUS_INLINE void patus_d_gather(patus_reducer reducer, patus_d_totals *totals, patus_d terms, long count)
 {
     if (count < patus_d_lanes)
-        terms = patus_d_select(patus_d_first(count), terms, patus_no_totals(reducer).high);
+        terms = patus_d_select(patus_d_first(count), terms, patus_d_no_totals(reducer).high);
     if (reducer == PATUS_SUM)
         PATUS_TWO_SUM(patus_d, totals->high, totals->low, terms);
     else
         totals->high = reducer == PATUS_MIN ? patus_d_min(totals->high, terms) : patus_d_max(totals->high, terms);
 }
 
-PATUS_INLINE void patus_hand_in(patus_reducer reducer, patus_total *total, patus_totals totals)
+PATUS_INLINE void patus_d_hand_in(patus_reducer reducer, patus_total *total, patus_d_totals totals)
 {
     for (int lane = 0; lane < patus_d_lanes; lane++)
         patus_reduce(reducer, total, (patus_total){totals.high[lane], totals.low[lane]});
 }
-
-/* The part of a row that whole register blocks cover. The rest takes masked vectors. */
-typedef struct {
-    long low, end;
-} patus_body;
-
-/* Starts the body where `row` is aligned, unless the row is too short to gain. It stays within `safe`. */
-PATUS_INLINE patus_body patus_split_row(const void *row, long element_bytes, patus_body all, patus_body safe,
-                                        long block)
-{
-    long lanes = patus_greater(PATUS_VECTOR_BYTES / element_bytes, 1), low = patus_greater(all.low, safe.low);
-    if (all.end - all.low >= 4 * lanes)
-        low += -((long)((uintptr_t)row / (uintptr_t)element_bytes) + low) & (lanes - 1);
-    long blocks = patus_greater(patus_lesser(all.end, safe.end) - low, 0) / block;
-    return blocks ? (patus_body){low, low + blocks * block} : (patus_body){all.end, all.end};
-}
-
-/* Lane shifts load up to a vector beyond the cells that they need. That stays within the array, except at the start of
- * a piece's first row and at the end of its last. */
-PATUS_INLINE patus_body patus_safe_body(const patus_box *piece, bool first_row, bool last_row, long lanes)
-{
-    return (patus_body){piece->low[0] + (first_row ? lanes : 0), piece->end[0] - (last_row ? lanes : 0)};
-}
-
-#endif
