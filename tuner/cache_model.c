@@ -1,86 +1,26 @@
 #include "tuner/cache_model.h"
 
-#include "codegen/blocks.h"
-#include "codegen/opt/passes.h"
+#include "tuner/block_work.h"
 
 #include <math.h>
+#include <string.h>
 
-/* Bytes that one core gets in a cycle from each level. The figure for memory is that of a full node, not of a lone
- * core. */
-static const double FROM_L2 = 40, FROM_L3 = 16, FROM_MEMORY = 4;
-/* Where a tile has only part of each row, the prefetcher must find the row anew, and then runs on past its end. */
-static const double BYTES_LOST_ON_A_CUT_ROW = 1200;
-static const double CYCLES_TO_START_A_ROW = 12, CYCLES_TO_START_A_SWEEP = 300;
-
-enum { GPU_MARGINS = 32 }; /* a GPU's tile may be this much longer than the domain */
+/* These were fitted to some 2,000 timings of random configs of eleven stencils on a Zen 5, and rounded.
+ *
+ * Bytes that a core gets in a cycle from each source. The figure for memory is lowered to that of a full node. */
+static const double FROM_L2 = 32, FROM_L3 = 48, FROM_MEMORY = 5, FROM_NEIGHBOUR = 4;
+static const double USABLE_L2 = 1.2, USABLE_L3 = 0.7;
+/* Where a loop has only part of each row, the prefetcher must find the row anew, and then runs on past its end. */
+static const double BYTES_LOST_ON_A_CUT_ROW = 600, BYTES_LOST_ON_A_STRIP = 100;
+static const double CYCLES_TO_START_A_ROW = 14, CYCLES_TO_START_A_SWEEP = 250, CYCLES_TO_PREFETCH = 0.2;
+static const double LEFT_AFTER_PREFETCHING = 0.9;
+static const double OVERLAP = 1.3; /* of arithmetic and loads from L2: 1 adds their times, infinity takes the longer */
 
 struct CacheModel {
     const Problem *problem;
-    double lengths[MAX_AXES], spread[MAX_AXES]; /* of the domain, and of the footprint beyond one cell */
-    double block_cycles[MAX_BLOCKS];
+    double lengths[MAX_AXES]; /* of the domain */
+    BlockWork work[MAX_BLOCKS];
 };
-
-/* The outermost cut of a nest. */
-typedef struct {
-    double depth, chunk, sizes[MAX_AXES];
-    double inner[MAX_AXES]; /* the sizes of the innermost cut */
-    const Loop *loop;
-} Tiling;
-
-static double value_or(const Expr *expr, const Values *values, double otherwise)
-{
-    double value = expr ? evaluate(expr, values) : NAN;
-    return isnan(value) ? otherwise : MAX(value, 1);
-}
-
-static Tiling find_tiling(const Problem *problem, const double *lengths, const int *config)
-{
-    const Kernel *kernel = problem->kernel;
-    long tunables[MAX_CONFIG];
-    const Values values = config_values(problem->kernel, problem->sizes, config, tunables);
-    const Block *block = &g_array_index(kernel->blocks, Block, config[config_index(kernel, CONFIG_UNROLL)]);
-    Tiling tiling = {
-        MAX(kernel->stencil->go_on ? MIN(problem->steps, kernel->stencil->check_every) : problem->steps, 1), 1};
-    for (int axis = 0; axis < kernel->stencil->axes; axis++)
-        tiling.sizes[axis] = tiling.inner[axis] = lengths[axis];
-    for (const Loop *loop = kernel->nest; loop;
-         loop = loop->otherwise && !evaluate(loop->condition, &values) ? loop->otherwise : loop->body) {
-        if (loop->kind == LOOP_TIME && !tiling.loop)
-            tiling.depth = ceil(tiling.depth / ceil(tiling.depth / value_or(loop->step, &values, tiling.depth)));
-        for (int axis = 0; loop->kind == LOOP_TILES && axis < kernel->stencil->axes; axis++) {
-            double size =
-                loop->by_block[axis] && axis < 3 ? block->size[axis] : value_or(loop->size[axis], &values, INFINITY);
-            tiling.inner[axis] = MIN(tiling.inner[axis], size);
-            tiling.sizes[axis] = tiling.loop ? tiling.sizes[axis] : tiling.inner[axis];
-        }
-        if (loop->kind == LOOP_TILES && !tiling.loop) {
-            tiling.loop = loop;
-            tiling.chunk = value_or(loop->chunk, &values, 1);
-        }
-    }
-    return tiling;
-}
-
-long config_depth(const Problem *problem, const int *config)
-{
-    return (long)find_tiling(problem, (double[MAX_AXES]){0}, config).depth;
-}
-
-long tunable_limit(const Problem *problem, int index, bool *strides)
-{
-    const Stencil *stencil = problem->kernel->stencil;
-    const Expr *tunable = expr_leaf(stencil->pool, OP_TUNABLE, TYPE_EXACT, index);
-    long limit = 0;
-    for (const Loop *loop = problem->kernel->nest; loop; loop = loop->body) {
-        *strides |= loop->step == tunable;
-        if (loop->step == tunable)
-            limit = MAX(limit, stencil->go_on ? MIN(problem->steps, stencil->check_every) : problem->steps);
-        for (int axis = 0; axis < stencil->axes; axis++)
-            if (loop->size[axis] == tunable)
-                limit = MAX(limit, (long)problem_length(problem, axis) + (problem->kernel->mapping ? GPU_MARGINS : 0));
-    }
-    return limit ? limit : G_MAXINT;
-}
 
 static int element_bytes(const Field *field)
 {
@@ -105,112 +45,201 @@ double bytes_per_point(const Stencil *stencil, const Form *form, bool in_place)
     return bytes;
 }
 
-/* A core starts two loads and two to four operations a cycle, and pays for each value that has no register. */
-static double block_cycles(const Kernel *kernel, const Block *block)
-{
-    double cycles = 0;
-    EACH (const Stage, stage, kernel->forms[GROUPING_WRITTEN]->stages) {
-        const Piece *thick = NULL;
-        EACH (const Piece, piece, stage->pieces)
-            thick = thick || piece_is_thin(kernel->stencil, piece) ? thick : piece;
-        if (!thick)
-            continue;
-        Work work = count_work(block_effects(kernel->stencil, thick, block, kernel_lanes(kernel)));
-        double spills = MAX(work.live_values - kernel->target->registers, 0);
-        cycles += (work.loads / 2.0 + work.operations / 3.0 + work.stores + spills) / block_points(block);
-    }
-    return cycles;
-}
-
 CacheModel *cache_model_new(const Problem *problem)
 {
     const Kernel *kernel = problem->kernel;
     CacheModel *model = NEW(kernel->stencil->pool->arena, CacheModel);
     model->problem = problem;
-    Reach reach = {{0}, {0}};
-    EACH (const Access, access, kernel->forms[GROUPING_WRITTEN]->accesses)
-        reach_include(&reach, &access->load->cell);
-    for (int axis = 0; axis < kernel->stencil->axes; axis++) {
+    for (int axis = 0; axis < kernel->stencil->axes; axis++)
         model->lengths[axis] = problem_length(problem, axis);
-        model->spread[axis] = reach.high[axis] - reach.low[axis];
-    }
     for (guint i = 0; i < kernel->blocks->len; i++)
-        model->block_cycles[i] = block_cycles(kernel, &g_array_index(kernel->blocks, Block, i));
+        model->work[i] = block_work(kernel, &g_array_index(kernel->blocks, Block, i), problem->steps > 1);
     return model;
 }
 
-/* The share of a working set that a cache does not hold; it rises smoothly, since caches are shared and not ideal. */
-static double misses(double bytes, double capacity)
-{
-    double fill = pow(bytes / capacity, 3);
-    return fill / (1 + fill);
-}
+/* A config, worked out. Sizes in bytes are for one point. */
+typedef struct {
+    const CacheModel *model;
+    const Kernel *kernel;
+    const int *options; /* by CONFIG_UNROLL and the rest */
+    const Form *form;
+    const Block *block;
+    const BlockWork *work;
+    Tiling tiling;
+    bool skewed;
+    int stream;            /* the slowest axis */
+    double part[MAX_AXES]; /* the box that goes through all steps of a pass at once */
+    double row;            /* the length of a sweep's loop along x */
+    double resident;       /* bytes in all buffers */
+} Schedule;
 
-static double loop_cycles(const CacheModel *model, const Tiling *tiling, const int *config)
+static Schedule schedule_of(const CacheModel *model, const int *config)
 {
     const Kernel *kernel = model->problem->kernel;
-    int unroll = config[config_index(kernel, CONFIG_UNROLL)], lanes = kernel_lanes(kernel);
-    const Block *block = &g_array_index(kernel->blocks, Block, unroll);
-    double blocked = 1, vectors = 1.0 / lanes, cycles = model->block_cycles[unroll];
-    for (int axis = 0; axis < kernel->stencil->axes; axis++) {
-        double size = tiling->inner[axis];
-        blocked *= axis == 1 || axis == 2 ? 1 - fmod(size, block->size[axis]) / size : 1;
+    const int *options = config + config_index(kernel, 0);
+    Schedule schedule = {model,
+                         kernel,
+                         options,
+                         kernel->forms[options[CONFIG_GROUPING]],
+                         &g_array_index(kernel->blocks, Block, options[CONFIG_UNROLL]),
+                         &model->work[options[CONFIG_UNROLL]],
+                         find_tiling(model->problem, model->lengths, config)};
+    Tiling *tiling = &schedule.tiling;
+    const int across = kernel->stencil->axes - 2;
+    schedule.stream = across + 1;
+    schedule.skewed = tiling->loop && tiling->loop->skewed;
+    memcpy(schedule.part, tiling->sizes, sizeof schedule.part);
+    if (schedule.skewed && across >= 0 && options[CONFIG_PART]) {
+        schedule.part[across] = MIN(schedule.part[across], options[CONFIG_PART]);
+        tiling->inner[across] = MIN(tiling->inner[across], schedule.part[across]);
+    }
+    schedule.row = options[CONFIG_STRIP] ? MIN(tiling->inner[0], options[CONFIG_STRIP]) : tiling->inner[0];
+    schedule.resident = resident_bytes(kernel->stencil, schedule.form, model->problem->steps > 1);
+    return schedule;
+}
+
+/* The traffic into a cache: `few` if it holds a working set, and `many` if not. It rises smoothly, since caches are not
+ * ideal, and the large ones less so than the first. */
+static double traffic(double working_set, double capacity, double few, double many)
+{
+    const double fill = pow(working_set / capacity, capacity < 1e5 ? 6 : 3);
+    return MIN(few, many) + MAX(many - few, 0) * fill / (1 + fill);
+}
+
+/* The bytes of a box and the cells that it reads, with the given length along the slowest axis. */
+static double box_bytes(const Schedule *schedule, const double *sizes, double planes)
+{
+    double bytes = schedule->resident;
+    for (int axis = 0; axis <= schedule->stream; axis++)
+        bytes *= (axis == schedule->stream ? planes : sizes[axis]) + schedule->work->spread[axis];
+    return bytes;
+}
+
+static double lean_along(const Schedule *schedule, const double *sizes, int axis)
+{
+    return sizes[axis] < schedule->model->lengths[axis] ? schedule->form->lean[0][axis] : 0;
+}
+
+/* The traffic of a cache that holds the planes that a sweep of a box reads, but nothing from the sweep before. */
+static double sweep_traffic(const Schedule *schedule, const double *sizes)
+{
+    double bytes = schedule->work->touched;
+    for (int axis = 1; axis <= schedule->stream; axis++)
+        bytes *= 1 + schedule->work->spread[axis] / sizes[axis];
+    return bytes;
+}
+
+/* The traffic of a cache that may keep a time tile's box from step to step, and then loads only what it leans into. If
+ * the box is a whole column's, it may even keep all that is in flight, and then loads the column once. */
+static double tile_traffic(const Schedule *schedule, const double *sizes, double capacity, double otherwise)
+{
+    const int stream = schedule->stream;
+    const double depth = schedule->tiling.depth, front = sizes[stream], lean = lean_along(schedule, sizes, stream);
+    if (!schedule->skewed)
+        return otherwise;
+    double kept = MAX(1 - lean / front, 0) * (depth - 1) / depth, overlap = 1;
+    bool column = true;
+    for (int axis = 0; axis < stream; axis++) {
+        kept *= MAX(1 - lean_along(schedule, sizes, axis) / sizes[axis], 0);
+        overlap *= 1 + lean_along(schedule, sizes, axis) * (depth + 1) / sizes[axis];
+        column &= sizes[axis] == schedule->tiling.sizes[axis];
+    }
+    const double leaning =
+        traffic(box_bytes(schedule, sizes, front), capacity, schedule->resident * (1 - kept), otherwise);
+    const double in_flight = box_bytes(schedule, sizes, MIN(front + lean * depth, schedule->model->lengths[stream]));
+    return column ? traffic(in_flight, capacity, schedule->resident * overlap / depth, leaning) : leaning;
+}
+
+static double loop_cycles(const Schedule *schedule)
+{
+    const int lanes = kernel_lanes(schedule->kernel);
+    const BlockWork *work = schedule->work;
+    double blocked = 1, vectors = schedule->row / lanes;
+    for (int axis = 1; axis <= schedule->stream; axis++) {
+        const double size = schedule->tiling.inner[axis];
+        blocked *= axis < 3 ? 1 - fmod(size, schedule->block->size[axis]) / size : 1;
         vectors *= size;
     }
-    cycles += (1 - blocked) * (model->block_cycles[0] * 1.1 - cycles + 0.5);
-    return cycles + CYCLES_TO_START_A_ROW * lanes / tiling->inner[0] + CYCLES_TO_START_A_SWEEP / vectors;
+    const double cycles = work->cycles + (1 - blocked) * (schedule->model->work[0].cycles * 1.1 - work->cycles + 0.5);
+    const double streams = work->touched * lanes / schedule->kernel->target->vector_bytes;
+    return cycles + (CYCLES_TO_START_A_ROW + cycles / 2) * lanes / schedule->row + CYCLES_TO_START_A_SWEEP / vectors +
+           (schedule->options[CONFIG_PREFETCH] ? CYCLES_TO_PREFETCH * streams : 0);
+}
+
+/* Cycles for a vector to fill the first cache. */
+static double near_cycles(const Schedule *schedule)
+{
+    const BlockWork *work = schedule->work;
+    const double l1 = (double)schedule->model->problem->machine->l1.bytes;
+    const double by_rows = traffic(work->held_rows * schedule->row, l1, work->new_rows, work->rows);
+    return kernel_lanes(schedule->kernel) * tile_traffic(schedule, schedule->part, l1, by_rows) / FROM_L2;
+}
+
+/* How much longer memory takes than it would as a few long streams. */
+static double stream_penalty(const Schedule *schedule)
+{
+    const double element = (double)schedule->kernel->target->vector_bytes / kernel_lanes(schedule->kernel);
+    const double width = schedule->tiling.sizes[0];
+    double penalty = 1;
+    if (width < schedule->model->lengths[0] && schedule->stream)
+        penalty += BYTES_LOST_ON_A_CUT_ROW / element / width;
+    if (schedule->row < width)
+        penalty += BYTES_LOST_ON_A_STRIP / element / schedule->row;
+    /* A register block along y takes neighbouring rows in turn, so that a plane is no longer one stream. */
+    if (schedule->stream > 1 && schedule->block->size[1] > 1)
+        penalty *= 1.07;
+    return schedule->options[CONFIG_PREFETCH] ? penalty * LEFT_AFTER_PREFETCHING : penalty;
+}
+
+/* Cycles for a vector to fill the second cache: from the last, from memory, and from the core that has the column
+ * before. */
+static double far_cycles(const Schedule *schedule)
+{
+    const Problem *problem = schedule->model->problem;
+    const Machine *machine = problem->machine;
+    const Tiling *tiling = &schedule->tiling;
+    const int stream = schedule->stream;
+    const double *lengths = schedule->model->lengths, new_rows = schedule->work->new_rows;
+    const double l2 = USABLE_L2 * (double)machine->l2.bytes / machine->l2.cores;
+    const double last = l2 + USABLE_L3 * (double)machine->l3.bytes / machine->l3.cores;
+    const double share = box_bytes(schedule, lengths, lengths[stream]) / problem->threads;
+    const double slab = box_bytes(schedule, tiling->inner, stream < 3 ? schedule->block->size[stream] : 1) *
+                        schedule->row / tiling->inner[0];
+    const double by_planes = traffic(slab, l2, sweep_traffic(schedule, tiling->inner), new_rows);
+    const double to_l2 = traffic(share, l2, 0, tile_traffic(schedule, schedule->part, l2, by_planes));
+    const double by_tiles = traffic(slab, last, sweep_traffic(schedule, tiling->sizes), new_rows);
+    const double to_last = traffic(share, last, 0, tile_traffic(schedule, tiling->sizes, last, by_tiles));
+
+    double cycles = (to_l2 / FROM_L3 + to_last / FROM_MEMORY) * stream_penalty(schedule);
+    if (schedule->skewed && problem->threads > 1 && stream && tiling->depth > 1)
+        cycles += schedule->resident * schedule->form->lean[0][stream - 1] / tiling->sizes[stream - 1] / FROM_NEIGHBOUR;
+    /* Streaming stores save reading a line first, but the next step then finds it in no cache. So the sizes must be
+     * known. */
+    if (schedule->options[CONFIG_STREAMING])
+        cycles = problem->kernel->pitches && problem->steps == 1 && share > 2 * last ? 0.85 * cycles : 2 * cycles + 1;
+    return kernel_lanes(schedule->kernel) * cycles;
+}
+
+/* A pipeline evens out its columns by itself, but with parts each trails by a whole tile. Elsewhere the last round of
+ * chunks may leave threads idle. */
+static double idleness(const Schedule *schedule)
+{
+    const Tiling *tiling = &schedule->tiling;
+    const double *lengths = schedule->model->lengths, threads = schedule->model->problem->threads;
+    if (schedule->skewed)
+        return tiling->chunk * (1 + (schedule->options[CONFIG_PART]
+                                         ? threads * tiling->sizes[schedule->stream] / lengths[schedule->stream]
+                                         : 0));
+    double rounds = 1 / tiling->chunk / threads;
+    for (int axis = 0; axis <= schedule->stream; axis++)
+        rounds *= ceil(lengths[axis] / tiling->sizes[axis]);
+    return ceil(rounds) / rounds *
+           (1 + (sweep_traffic(schedule, tiling->inner) / MAX(schedule->work->touched, 1) - 1) / tiling->chunk / 8);
 }
 
 double cache_model_cost(const CacheModel *model, const int *config)
 {
-    const Problem *problem = model->problem;
-    const Kernel *kernel = problem->kernel;
-    const Machine *machine = problem->machine;
-    const Form *form = kernel->forms[config[config_index(kernel, CONFIG_GROUPING)]];
-    const Tiling tiling = find_tiling(problem, model->lengths, config);
-    const int axes = kernel->stencil->axes, stream = axes - 1;
-    const bool skewed = tiling.loop && tiling.loop->skewed;
-
-    /* A tile's cross-section, the cells that it reads for each that it writes, and how many tiles can run at once. */
-    double area = 1, overlap = 1, reread = 1, tiles = 1, points = 1;
-    for (int axis = 0; axis < axes; axis++) {
-        double size = tiling.sizes[axis], lean = skewed ? form->lean[0][axis] * tiling.depth : 0;
-        bool cut = size < model->lengths[axis] && !(skewed && axis == stream && axes > 1);
-        area *= axis == stream ? 1 : size + model->spread[axis];
-        overlap *= cut ? 1 + (lean + model->spread[axis]) / size : 1;
-        reread *= 1 + model->spread[axis] / tiling.inner[axis];
-        tiles *= cut ? ceil(model->lengths[axis] / size) : 1;
-        points *= model->lengths[axis];
-    }
-    double resident = resident_bytes(kernel->stencil, form, problem->steps > 1);
-    double front = skewed ? tiling.sizes[stream] : 1, planes = front + model->spread[stream];
-    double slab = area * planes * resident;
-    double live = area * (planes + (skewed ? form->lean[0][stream] * tiling.depth : 0)) * resident;
-    double l2 = (double)machine->l2.bytes / machine->l2.cores,
-           last = l2 + 0.8 * (double)machine->l3.bytes / machine->l3.cores;
-
-    double moved = bytes_per_point(kernel->stencil, form, problem->steps > 1) * kernel_lanes(kernel);
-    double passes = ceil(MAX(problem->steps, 1) / tiling.depth) / MAX(problem->steps, 1);
-    double from_memory =
-        misses(points * resident / problem->threads, last) * MIN(passes * overlap + misses(live, last), 4);
-    double from_l3 =
-        misses(live, l2) * (skewed ? MIN(form->lean[0][stream] / front, 1) : 0) + misses(slab, 1.5 * l2) * reread;
-    /* A register block mainly along y takes neighbouring rows in turn, so that a plane is no longer one stream. */
-    const Block *block = &g_array_index(kernel->blocks, Block, config[config_index(kernel, CONFIG_UNROLL)]);
-    double scattered = axes > 2 && block->size[1] > block->size[2] ? 1.1 : 1;
-    double cycles = loop_cycles(model, &tiling, config) +
-                    moved * (reread / FROM_L2 + scattered * (from_l3 / FROM_L3 + from_memory / FROM_MEMORY));
-
-    /* Streaming stores save reading a line first, but the next step then finds it in no cache. So the sizes must be
-     * known. */
-    if (config[config_index(kernel, CONFIG_STREAMING)])
-        cycles *= kernel->pitches && problem->steps == 1 && misses(points * resident / problem->threads, last) > 0.9
-                      ? 0.9
-                      : 2;
-    if (tiling.inner[0] < model->lengths[0] && axes > 1)
-        cycles *= 1 + BYTES_LOST_ON_A_CUT_ROW * kernel_lanes(kernel) / kernel->target->vector_bytes / tiling.inner[0];
-
-    /* A pipeline evens out its columns by itself; elsewhere the last round of chunks may leave threads idle. */
-    double rounds = tiles / tiling.chunk / problem->threads;
-    return skewed ? cycles * tiling.chunk : cycles * ceil(rounds) / rounds * (1 + (reread - 1) / tiling.chunk / 8);
+    const Schedule schedule = schedule_of(model, config);
+    const double core = pow(pow(loop_cycles(&schedule), OVERLAP) + pow(near_cycles(&schedule), OVERLAP), 1 / OVERLAP);
+    return (core + far_cycles(&schedule)) * idleness(&schedule);
 }

@@ -151,22 +151,45 @@ int config_threads(const Problem *problem, const int *config)
     return problem->threads * (1 + (problem->siblings ? config[config_length(problem->kernel)] : 0));
 }
 
-/* The options for memory are offered only where the grids do not fit the cores' own caches. */
+/* Widths in bytes of a row, as points; those that would leave the row whole are left out. */
+static void list_widths(const Problem *problem, const int *bytes, GArray *list)
+{
+    const int element = problem->kernel->target->vector_bytes / kernel_lanes(problem->kernel);
+    for (; *bytes; bytes++)
+        if (1.5 * *bytes / element < problem_length(problem, 0))
+            g_array_append_val(list, (int){*bytes / element});
+}
+
+static bool tiles_time(const Loop *loop)
+{
+    return loop && (loop->skewed || tiles_time(loop->body) || tiles_time(loop->otherwise));
+}
+
+/* Every option can be 0. Those for memory are offered only where the grids do not fit the cores' own caches. */
 static void list_choices(const Problem *problem, int extra, GArray *list)
 {
-    static const int prefetches[] = {0, 256, 512, 1024, 2048}, paddings[] = {0, 11, 44};
+    static const int prefetches[] = {256, 512, 1024, 2048}, paddings[] = {11, 44}, rows_in_a_part[] = {16, 12, 8};
+    static const int strips[] = {1024, 512, 256, 0}, parts_of_a_row[] = {4096, 2048, 1536, 1024, 0};
     const Kernel *kernel = problem->kernel;
+    const int axes = kernel->stencil->axes;
     double bytes = bytes_per_point(kernel->stencil, kernel->forms[GROUPING_WRITTEN], true) / problem->threads;
-    for (int axis = 0; axis < kernel->stencil->axes; axis++)
+    for (int axis = 0; axis < axes; axis++)
         bytes *= problem_length(problem, axis);
-    const bool large = bytes > (double)problem->machine->l2.bytes;
-    if (extra >= CONFIG_PREFETCH)
-        g_array_append_vals(list, extra == CONFIG_PREFETCH ? prefetches : paddings,
-                            !large                     ? 1
-                            : extra == CONFIG_PREFETCH ? G_N_ELEMENTS(prefetches)
-                                                       : G_N_ELEMENTS(paddings));
-    for (int i = 0; extra < CONFIG_PREFETCH && i <= config_most(kernel, config_index(kernel, extra)); i++)
-        if (i == 0 || extra == CONFIG_UNROLL ||
+    const bool large = bytes > (double)problem->machine->l2.bytes,
+               parted = large && problem->steps > 1 && tiles_time(kernel->nest);
+    g_array_append_val(list, (int){0});
+    if (extra == CONFIG_PREFETCH && large)
+        g_array_append_vals(list, prefetches, G_N_ELEMENTS(prefetches));
+    if (extra == CONFIG_PADDING && large)
+        g_array_append_vals(list, paddings, G_N_ELEMENTS(paddings));
+    if (extra == CONFIG_STRIP && axes > 2)
+        list_widths(problem, strips, list);
+    if (extra == CONFIG_PART && parted && axes == 2)
+        list_widths(problem, parts_of_a_row, list);
+    if (extra == CONFIG_PART && parted && axes > 2)
+        g_array_append_vals(list, rows_in_a_part, G_N_ELEMENTS(rows_in_a_part));
+    for (int i = 1; extra < CONFIG_PREFETCH && i <= config_most(kernel, config_index(kernel, extra)); i++)
+        if (extra == CONFIG_UNROLL ||
             (extra == CONFIG_STREAMING ? large : kernel->forms[i] != kernel->forms[GROUPING_WRITTEN]))
             g_array_append_val(list, i);
 }

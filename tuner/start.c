@@ -73,19 +73,19 @@ static bool trade(Descent *descent)
     return improved;
 }
 
-/* A GPU's limits tie the parameters together, so that one at a time gets stuck. There, parameters also trade, and the
- * first values of the first parameter each get a descent of their own. */
+/* Parameters are tied together, by a GPU's limits and by the sizes of caches, so that one at a time gets stuck. So they
+ * also trade, and the first values of the first parameter, which is the depth in the defaults, each get a descent. */
 bool choose_start(Space *space, const Problem *problem)
 {
     if (!find_valid_point(space))
         return false;
-    const bool gpu = problem->kernel->mapping;
-    Descent best = {space, problem, gpu ? NULL : cache_model_new(problem), space->start, INFINITY};
+    Descent best = {space, problem, problem->kernel->mapping ? NULL : cache_model_new(problem), space->start, INFINITY};
     try_point(&best, &space->start);
-    while (move_singly(&best, 0) || (gpu && trade(&best)))
+    while (move_singly(&best, 0) || trade(&best))
         continue;
-    for (int first = 0; gpu && first < MIN(space->parameters[0].count, 16); first++) {
-        Descent descent = {space, problem, NULL, best.point, INFINITY};
+    for (int first = 0; first < MIN(space->parameters[0].count, 16); first++) {
+        Descent descent = best;
+        descent.cost = INFINITY;
         descent.point.at[0] = first;
         while (move_singly(&descent, 1) || trade(&descent))
             continue;
