@@ -22,6 +22,7 @@ UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 C_FILES = $(shell find dsl codegen tuner cli runtime tests examples bench -name '*.[ch]' -not -path '*/out/*')
 
 .PHONY: help deps test unit-tests sanitized lint format bench bench-features bench-examples bench-layouts bench-methods bench-budgets demo clean
+.PHONY: bench-width
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -47,7 +48,7 @@ $(BUILD)/embedded.c: codegen/embed.sh $(EMBEDDED)
 	@mkdir -p $(@D)
 	sh $^ > $@
 
-$(UNIT_TESTS): %: %.o $(LIBRARY_OBJECTS)
+$(UNIT_TESTS) $(BUILD)/bench/width/write_plain: %: %.o $(LIBRARY_OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
 
 -include $(shell find $(BUILD) -name '*.d' 2>/dev/null)
@@ -109,6 +110,9 @@ bench: $(BINARY) ## tune the headline suite and time it beside a plain loop; YAR
 
 bench-features: $(BINARY) ## time boundaries, periodic axes, FDTD, the original's interface, and the commands themselves
 	MAKEFLAGS= python3 bench/features.py $(ARGS)
+
+bench-width: $(BINARY) $(BUILD)/bench/width/write_plain ## time all stencils, untuned, at many sizes and through each interface
+	MAKEFLAGS= python3 bench/width.py $(ARGS)
 
 bench-examples: $(BINARY) .venv/ready ## time the examples beside plain loops, and the bindings
 	MAKEFLAGS= $(PYTHON) bench/examples.py $(ARGS)

@@ -13,6 +13,7 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 WORK = ROOT / "build" / "bench"
+RESULTS = ROOT / "results"
 ROUNDS = 5
 
 Timer = Callable[[], float]

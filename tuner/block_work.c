@@ -4,7 +4,7 @@
 #include "codegen/opt/passes.h"
 #include "codegen/shifts.h"
 
-static const double OPERATIONS_IN_A_CYCLE = 2.3; /* loads included */
+static const double OPERATIONS_IN_A_CYCLE = 2.7; /* loads included */
 
 /* The bytes of the cells that differ in their buffer, or in their offset along one of the axes in a mask. */
 static double distinct_bytes(const Kernel *kernel, const GPtrArray *loads, unsigned axes, bool in_place)
@@ -32,8 +32,8 @@ static void add_piece(BlockWork *work, const Kernel *kernel, const Piece *piece,
     const int lanes = kernel_lanes(kernel), points = block_points(block);
     const GPtrArray *effects = block_effects(kernel->stencil, piece, block, lanes);
     const Shifts shifts = plan_shifts(kernel, effects, lanes * block->size[0]);
-    const Work counted = count_work(effects);
-    const double spills = MAX(counted.live_values - kernel->target->registers, 0);
+    const Work counted = count_work(shifts.effects);
+    const double spills = MAX(counted.live_values - kernel->target->registers, 0) / 2.0;
     work->cycles += (shifts.cost / OPERATIONS_IN_A_CYCLE + counted.stores + spills) / points;
 
     g_autoptr(GPtrArray) loads = effect_nodes(effects);

@@ -1,5 +1,6 @@
 #include "tuner/cache_model.h"
 
+#include "codegen/blocks.h"
 #include "tuner/block_work.h"
 
 #include <math.h>
@@ -12,7 +13,8 @@ static const double FROM_L2 = 32, FROM_L3 = 48, FROM_MEMORY = 5, FROM_NEIGHBOUR 
 static const double USABLE_L2 = 1.2, USABLE_L3 = 0.7;
 /* Where a loop has only part of each row, the prefetcher must find the row anew, and then runs on past its end. */
 static const double BYTES_LOST_ON_A_CUT_ROW = 600, BYTES_LOST_ON_A_STRIP = 100;
-static const double CYCLES_TO_START_A_ROW = 14, CYCLES_TO_START_A_SWEEP = 250, CYCLES_TO_PREFETCH = 0.2;
+static const double CYCLES_TO_START_A_ROW = 30, CYCLES_TO_START_A_SWEEP = 250, CYCLES_TO_PREFETCH = 0.2;
+static const double CYCLES_TO_MISS = 100; /* the one line of each row that a time tile leans into along x */
 static const double LEFT_AFTER_PREFETCHING = 0.9;
 static const double OVERLAP = 1.3; /* of arithmetic and loads from L2: 1 adds their times, infinity takes the longer */
 
@@ -145,7 +147,7 @@ static double tile_traffic(const Schedule *schedule, const double *sizes, double
         column &= sizes[axis] == schedule->tiling.sizes[axis];
     }
     const double leaning =
-        traffic(box_bytes(schedule, sizes, front), capacity, schedule->resident * (1 - kept), otherwise);
+        traffic(box_bytes(schedule, sizes, front + lean), capacity, schedule->resident * (1 - kept), otherwise);
     const double in_flight = box_bytes(schedule, sizes, MIN(front + lean * depth, schedule->model->lengths[stream]));
     return column ? traffic(in_flight, capacity, schedule->resident * overlap / depth, leaning) : leaning;
 }
@@ -162,7 +164,9 @@ static double loop_cycles(const Schedule *schedule)
     }
     const double cycles = work->cycles + (1 - blocked) * (schedule->model->work[0].cycles * 1.1 - work->cycles + 0.5);
     const double streams = work->touched * lanes / schedule->kernel->target->vector_bytes;
-    return cycles + (CYCLES_TO_START_A_ROW + cycles / 2) * lanes / schedule->row + CYCLES_TO_START_A_SWEEP / vectors +
+    const double row_cycles =
+        CYCLES_TO_START_A_ROW / block_points(schedule->block) + cycles * (fmod(schedule->row, lanes) ? 1 : 0.3);
+    return cycles + row_cycles * lanes / schedule->row + CYCLES_TO_START_A_SWEEP / vectors +
            (schedule->options[CONFIG_PREFETCH] ? CYCLES_TO_PREFETCH * streams : 0);
 }
 
@@ -213,6 +217,9 @@ static double far_cycles(const Schedule *schedule)
     double cycles = (to_l2 / FROM_L3 + to_last / FROM_MEMORY) * stream_penalty(schedule);
     if (schedule->skewed && problem->threads > 1 && stream && tiling->depth > 1)
         cycles += schedule->resident * schedule->form->lean[0][stream - 1] / tiling->sizes[stream - 1] / FROM_NEIGHBOUR;
+    if (schedule->skewed && stream && tiling->sizes[0] < lengths[0] && tiling->depth > 1)
+        cycles += CYCLES_TO_MISS * schedule->resident / schedule->kernel->target->vector_bytes *
+                  kernel_lanes(schedule->kernel) / tiling->sizes[0];
     /* Streaming stores save reading a line first, but the next step then finds it in no cache. So the sizes must be
      * known. */
     if (schedule->options[CONFIG_STREAMING])
