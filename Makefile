@@ -22,7 +22,7 @@ UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 C_FILES = $(shell find dsl codegen tuner cli runtime tests examples bench -name '*.[ch]' -not -path '*/out/*')
 
 .PHONY: help deps test unit-tests sanitized lint format bench bench-features bench-examples bench-layouts bench-methods bench-budgets demo clean
-.PHONY: bench-width
+.PHONY: bench-width bench-limits
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -113,6 +113,9 @@ bench-features: $(BINARY) ## time boundaries, periodic axes, FDTD, the original'
 
 bench-width: $(BINARY) $(BUILD)/bench/width/write_plain ## time all stencils, untuned, at many sizes and through each interface
 	MAKEFLAGS= python3 bench/width.py $(ARGS)
+
+bench-limits: $(BINARY) $(BUILD)/bench/width/write_plain ## time single steps against the roofline, grids in cache, and a call
+	MAKEFLAGS= python3 bench/limits.py $(ARGS)
 
 bench-examples: $(BINARY) .venv/ready ## time the examples beside plain loops, and the bindings
 	MAKEFLAGS= $(PYTHON) bench/examples.py $(ARGS)
