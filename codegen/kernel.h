@@ -36,6 +36,12 @@ enum {
     MAX_CONFIG = MAX_TUNABLES + CONFIG_EXTRAS
 };
 
+/* What takes the place of an untuned config on domains of at most this many points. */
+typedef struct {
+    double points;
+    int config[MAX_CONFIG];
+} SmallerDefault;
+
 typedef struct Mapping Mapping;
 
 typedef struct {
@@ -49,6 +55,7 @@ typedef struct {
     bool insisted; /* the user named the strategy, so it is used even where it is unlikely to pay */
     GArray *blocks;
     int config[MAX_CONFIG];    /* the defaults, or the tuned values */
+    GPtrArray *smaller;        /* of SmallerDefault, by falling size; NULL if the sizes are known */
     long (*pitches)[MAX_AXES]; /* by grid: the pitches to specialise for, or NULL */
     GPtrArray *log;            /* a line for each pass */
     GPtrArray *remarks;        /* where the strategy was weakened to be legal, and why */

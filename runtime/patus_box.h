@@ -62,6 +62,16 @@ static inline patus_box patus_box_of(int axes, const double *bounds)
     return box;
 }
 
+/* A wide load of values that were just stored one by one waits until all earlier stores have reached the cache, and
+ * after a sweep those are many. So the boxes between sweeps are copied value by value. */
+static inline void patus_copy_box(patus_box *to, const volatile patus_box *from)
+{
+    for (int axis = 0; axis < PATUS_MAX_AXES; axis++) {
+        to->low[axis] = axis < PATUS_AXES ? from->low[axis] : 0;
+        to->end[axis] = axis < PATUS_AXES ? from->end[axis] : 1;
+    }
+}
+
 static inline long patus_length(const patus_box *box, int axis)
 {
     return patus_greater(box->end[axis] - box->low[axis], 0);

@@ -84,6 +84,12 @@ typedef enum {
     PATUS_INITIALIZE, /* the statements of `initial` */
 } patus_mode;
 
+/* An untuned config, less its threads, for domains of at most this many points. */
+typedef struct {
+    double points;
+    const int *config;
+} patus_default;
+
 typedef struct patus_worker patus_worker;
 typedef struct patus_tile patus_tile;
 typedef struct patus_gpu_code patus_gpu_code;
@@ -97,6 +103,9 @@ typedef struct {
     const patus_reducer *reducers;
     const int (*blocks)[3];
     const int *config;
+    /* If it was generated without sizes: the config that it was given then, and those for ever smaller domains. */
+    int default_count;
+    const patus_default *defaults;
     bool periodic[PATUS_MAX_AXES];
     bool parallel; /* the strategy has a parallel loop */
     int check_every;

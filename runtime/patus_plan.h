@@ -44,6 +44,22 @@ static inline bool patus_in_range(const patus_box *box)
     return fits;
 }
 
+/* A config that nobody has changed since the kernel was generated gives way to the one for the domain's size. Tiles
+ * depend most on the length of a row, so a flat domain counts as the cube with its rows. */
+static inline void patus_fit_default(patus_plan *plan)
+{
+    const patus_kernel *kernel = plan->kernel;
+    const size_t bytes = (size_t)(kernel->config_count - PATUS_UNROLL) * sizeof(int);
+    if (!kernel->default_count || memcmp(plan->config + PATUS_UNROLL, kernel->defaults[0].config, bytes) != 0)
+        return;
+    double cube = 1;
+    for (int axis = 0; axis < kernel->axes; axis++)
+        cube *= (double)patus_length(&plan->boxes[0], 0);
+    for (int i = 1; i < kernel->default_count; i++)
+        if (patus_max(patus_volume(&plan->boxes[0]), cube) <= kernel->defaults[i].points)
+            memcpy(plan->config + PATUS_UNROLL, kernel->defaults[i].config, bytes);
+}
+
 /* `sizes` and `config` are the interface's structs; a NULL config is the tuned one. */
 static inline patus_status patus_plan_init(patus_plan *plan, const patus_kernel *kernel, const void *sizes,
                                            const void *config)
@@ -64,6 +80,7 @@ static inline patus_status patus_plan_init(patus_plan *plan, const patus_kernel 
     for (int i = 0; i <= kernel->grid_count; i++)
         if (!patus_in_range(&plan->boxes[i]))
             return PATUS_BAD_SIZE;
+    patus_fit_default(plan);
     return PATUS_CPU_SUFFICES ? PATUS_OK : PATUS_UNSUPPORTED_CPU;
 }
 
@@ -88,7 +105,8 @@ static inline int patus_threads_for(const patus_plan *plan, long steps)
     enum { POINTS_FOR_EACH = 16384 };
     if (plan->config[PATUS_THREADS])
         return plan->config[PATUS_THREADS];
-    long useful = patus_whole(patus_volume(&plan->boxes[0]) * (double)patus_lesser(steps, 4) / POINTS_FOR_EACH);
+    long useful = patus_whole(patus_volume(&plan->boxes[0]) *
+                              (double)(patus_lesser(steps, 4) * plan->kernel->field_count) / POINTS_FOR_EACH);
     long offered = patus_lesser(PATUS_IF_OMP(omp_get_max_threads(), 1), PATUS_MAX_THREADS);
     return (int)patus_greater(patus_lesser(offered, useful), 1);
 }

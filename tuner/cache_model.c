@@ -11,8 +11,8 @@
  * Bytes that a core gets in a cycle from each source. The figure for memory is lowered to that of a full node. */
 static const double FROM_L2 = 32, FROM_L3 = 48, FROM_MEMORY = 5, FROM_NEIGHBOUR = 4;
 static const double USABLE_L2 = 1.2, USABLE_L3 = 0.7;
-/* Where a loop has only part of each row, the prefetcher must find the row anew, and then runs on past its end. */
-static const double BYTES_LOST_ON_A_CUT_ROW = 600, BYTES_LOST_ON_A_STRIP = 100;
+/* The prefetcher must find each contiguous run of cells anew, and then goes on past its end. */
+static const double BYTES_LOST_ON_A_RUN = 1000, BYTES_LOST_ON_A_STRIP = 100;
 static const double CYCLES_TO_START_A_ROW = 30, CYCLES_TO_START_A_SWEEP = 250, CYCLES_TO_PREFETCH = 0.2;
 static const double CYCLES_TO_MISS = 100; /* the one line of each row that a time tile leans into along x */
 static const double LEFT_AFTER_PREFETCHING = 0.9;
@@ -131,6 +131,13 @@ static double sweep_traffic(const Schedule *schedule, const double *sizes)
     return bytes;
 }
 
+/* The same for one that holds only the rows of one block until the next. */
+static double row_traffic(const Schedule *schedule)
+{
+    return schedule->work->new_rows *
+           (schedule->stream ? 1 + schedule->work->spread[1] / schedule->tiling.inner[1] : 1);
+}
+
 /* The traffic of a cache that may keep a time tile's box from step to step, and then loads only what it leans into. If
  * the box is a whole column's, it may even keep all that is in flight, and then loads the column once. */
 static double tile_traffic(const Schedule *schedule, const double *sizes, double capacity, double otherwise)
@@ -143,7 +150,8 @@ static double tile_traffic(const Schedule *schedule, const double *sizes, double
     bool column = true;
     for (int axis = 0; axis < stream; axis++) {
         kept *= MAX(1 - lean_along(schedule, sizes, axis) / sizes[axis], 0);
-        overlap *= 1 + lean_along(schedule, sizes, axis) * (depth + 1) / sizes[axis];
+        if (sizes[axis] < schedule->model->lengths[axis])
+            overlap *= 1 + (schedule->form->lean[0][axis] * (depth - 1) + schedule->work->spread[axis]) / sizes[axis];
         column &= sizes[axis] == schedule->tiling.sizes[axis];
     }
     const double leaning =
@@ -175,7 +183,7 @@ static double near_cycles(const Schedule *schedule)
 {
     const BlockWork *work = schedule->work;
     const double l1 = (double)schedule->model->problem->machine->l1.bytes;
-    const double by_rows = traffic(work->held_rows * schedule->row, l1, work->new_rows, work->rows);
+    const double by_rows = traffic(work->held_rows * schedule->row, l1, row_traffic(schedule), work->rows);
     return kernel_lanes(schedule->kernel) * tile_traffic(schedule, schedule->part, l1, by_rows) / FROM_L2;
 }
 
@@ -185,8 +193,9 @@ static double stream_penalty(const Schedule *schedule)
     const double element = (double)schedule->kernel->target->vector_bytes / kernel_lanes(schedule->kernel);
     const double width = schedule->tiling.sizes[0];
     double penalty = 1;
-    if (width < schedule->model->lengths[0] && schedule->stream)
-        penalty += BYTES_LOST_ON_A_CUT_ROW / element / width;
+    const double run = width < schedule->model->lengths[0] ? width : width * schedule->tiling.inner[1];
+    if (schedule->stream > 1 || (schedule->stream && run == width))
+        penalty += BYTES_LOST_ON_A_RUN / element / run;
     if (schedule->row < width)
         penalty += BYTES_LOST_ON_A_STRIP / element / schedule->row;
     /* A register block along y takes neighbouring rows in turn, so that a plane is no longer one stream. */
@@ -203,7 +212,7 @@ static double far_cycles(const Schedule *schedule)
     const Machine *machine = problem->machine;
     const Tiling *tiling = &schedule->tiling;
     const int stream = schedule->stream;
-    const double *lengths = schedule->model->lengths, new_rows = schedule->work->new_rows;
+    const double *lengths = schedule->model->lengths, new_rows = row_traffic(schedule);
     const double l2 = USABLE_L2 * (double)machine->l2.bytes / machine->l2.cores;
     const double last = l2 + USABLE_L3 * (double)machine->l3.bytes / machine->l3.cores;
     const double share = box_bytes(schedule, lengths, lengths[stream]) / problem->threads;

@@ -10,20 +10,26 @@
 
 G_STATIC_ASSERT((int)MAX_CONFIG < (int)SPACE_MAX_PARAMETERS);
 
-long *typical_sizes(const Stencil *stencil)
+/* Sizes for a domain that is this long along x, and along the other axes. */
+static long *sizes_for(const Stencil *stencil, const long *lengths)
 {
-    static const long lengths[MAX_AXES][2] = {{1 << 26, 0}, {8192, 8192}, {1024, 512}, {128, 128}, {64, 32}, {32, 16}};
     long *sizes = arena_alloc(stencil->pool->arena, stencil->sizes->len * sizeof *sizes);
     for (guint i = 0; i < stencil->sizes->len; i++) {
         const Expr *size = expr_leaf(stencil->pool, OP_SIZE, TYPE_EXACT, i);
-        sizes[i] = lengths[2][1];
+        sizes[i] = 512;
         for (int axis = stencil->axes; axis-- > 0;) {
             Linear length = linear_of(domain_length(stencil, axis));
             double factor = linear_factor(&length, size);
-            sizes[i] = factor < 0 ? 1 : factor > 0 ? lengths[stencil->axes - 1][axis > 0] : sizes[i];
+            sizes[i] = factor < 0 ? 1 : factor > 0 ? lengths[axis > 0] : sizes[i];
         }
     }
     return sizes;
+}
+
+long *typical_sizes(const Stencil *stencil)
+{
+    static const long lengths[MAX_AXES][2] = {{1 << 26, 0}, {8192, 8192}, {1024, 512}, {128, 128}, {64, 32}, {32, 16}};
+    return sizes_for(stencil, lengths[stencil->axes - 1]);
 }
 
 double problem_length(const Problem *problem, int axis)
@@ -224,4 +230,34 @@ Space *problem_space(const Problem *problem, Diagnostics *diag)
         return NULL;
     }
     return space;
+}
+
+GPtrArray *smaller_defaults(const Problem *problem, const bool *known)
+{
+    enum { LARGEST = 27, SMALLEST = 15, APART = 3 }; /* as powers of two */
+    const Stencil *stencil = problem->kernel->stencil;
+    Arena *arena = stencil->pool->arena;
+    GPtrArray *defaults = arena_list(arena);
+    for (int bits = LARGEST; bits >= SMALLEST; bits -= APART) {
+        const long side = lround(exp2((double)bits / stencil->axes));
+        long *sizes = sizes_for(stencil, (const long[]){side, side});
+        for (guint i = 0; i < stencil->sizes->len; i++)
+            sizes[i] = known[i] ? problem->sizes[i] : sizes[i];
+        Problem smaller = *problem;
+        smaller.sizes = sizes;
+        const Space *space = problem_space(&smaller, diagnostics_new(arena));
+        if (!space)
+            continue;
+        SmallerDefault *entry = COPY(arena, (&(SmallerDefault){exp2(APART / 2.0)}));
+        for (int axis = 0; axis < stencil->axes; axis++)
+            entry->points *= problem_length(&smaller, axis);
+        space_config(space, &space->start, entry->config);
+        for (int i = 0; i < config_index(problem->kernel, 0); i++) { /* what is whole stays so on domains nearby */
+            bool strides = false;
+            if (entry->config[i] >= tunable_limit(&smaller, i, &strides) && !strides && !problem->pinned[i])
+                entry->config[i] = (int)MIN(2L * entry->config[i], G_MAXINT);
+        }
+        APPEND(defaults, entry);
+    }
+    return defaults;
 }

@@ -32,3 +32,5 @@ int config_threads(const Problem *problem, const int *config);
 double problem_length(const Problem *problem, int axis);
 /* Sizes that stand for a large run, for when the real ones are not known. */
 long *typical_sizes(const Stencil *stencil);
+/* The model's choices for a series of smaller cubes, as SmallerDefault. The sizes that are `known` stay as they are. */
+GPtrArray *smaller_defaults(const Problem *problem, const bool *known);

@@ -89,10 +89,15 @@ const char *pitch_macro(const Stencil *stencil, const Argument *grid, int axis)
     return tuned_macro(stencil, arena_printf(stencil->pool->arena, "pitch_%d_%c", grid->index, AXIS_NAMES[axis]));
 }
 
-const char *runtime_config_name(const Kernel *kernel, int index)
+int runtime_config_index(const Kernel *kernel, int index)
 {
     const int options = config_index(kernel, CONFIG_STREAMING);
-    return config_name(kernel, index >= options ? index : (index + options - CONFIG_STREAMING) % options);
+    return index >= options ? index : (index + options - CONFIG_STREAMING) % options;
+}
+
+const char *runtime_config_name(const Kernel *kernel, int index)
+{
+    return config_name(kernel, runtime_config_index(kernel, index));
 }
 
 const char *element_subscripts(Arena *arena, const Shape *shape, int element)

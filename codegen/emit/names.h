@@ -17,5 +17,7 @@ const char *tuned_macro(const Stencil *stencil, const char *name);
 const char *pitch_macro(const Stencil *stencil, const Argument *grid, int axis);
 /* The names of a config in the order that the runtime wants: `unroll` and `grouping` first. */
 const char *runtime_config_name(const Kernel *kernel, int index);
+/* Where that value is in a Kernel's config. */
+int runtime_config_index(const Kernel *kernel, int index);
 /* An element's place in an array, such as "[0][2]", counting from 0; "" for a scalar. */
 const char *element_subscripts(Arena *arena, const Shape *shape, int element);

@@ -176,6 +176,25 @@ static void emit_offsets(const Emitter *emitter, Writer *out)
     line(out, "},");
 }
 
+static void emit_default(const Emitter *emitter, Writer *out, double points, const int *config)
+{
+    int values[MAX_CONFIG];
+    for (int i = 0; i < config_length(emitter->kernel); i++)
+        values[i] = config[runtime_config_index(emitter->kernel, i)];
+    line(out, "{%.0f, (const int[])%s},", points,
+         integers_text(emitter->arena, values, config_length(emitter->kernel)));
+}
+
+static void emit_defaults(const Emitter *emitter, Writer *out)
+{
+    const Kernel *kernel = emitter->kernel;
+    line(out, ".default_count = %u, .defaults = (const patus_default[]){", kernel->smaller->len + 1);
+    emit_default(emitter, out, 0, kernel->config);
+    EACH (const SmallerDefault, entry, kernel->smaller)
+        emit_default(emitter, out, MIN(entry->points, 1e15), entry->config);
+    line(out, "},");
+}
+
 void emit_kernel_table(Emitter *emitter, Writer *out)
 {
     const Kernel *kernel = emitter->kernel;
@@ -204,6 +223,8 @@ void emit_kernel_table(Emitter *emitter, Writer *out)
         line(out, ".reducers = (const patus_reducer[]){%s},", reducers->str);
     line(out, ".blocks = (const int[][3]){%s},", blocks->str);
     line(out, ".config = (const int[]){0, %s},", config->str);
+    if (kernel->smaller)
+        emit_defaults(emitter, out);
     line(out, ".periodic = {%s}, .parallel = %d, .check_every = %d,", periodic->str, kernel->parallel,
          stencil->check_every);
     line(out, ".forms = {%s}, .initial = &@initial,", forms->str);

@@ -49,6 +49,17 @@ struct patus_loop {
     } before[PATUS_MAX_AXES];
 };
 
+static inline void patus_copy_tile(patus_tile *to, const volatile patus_tile *from)
+{
+    patus_copy_box(&to->box, &from->box);
+    to->first = from->first;
+    to->last = from->last;
+    to->origin = from->origin;
+    to->stage = from->stage;
+    to->owned = from->owned;
+    to->pipeline = from->pipeline;
+}
+
 static inline long patus_block(const patus_worker *worker, int axis)
 {
     return axis > 0 && axis < 3 ? worker->call.kernel->blocks[worker->call.block][axis] : 1;
@@ -130,7 +141,7 @@ static inline void patus_plan_parts(patus_loop *loop, const long *span)
 static inline void patus_begin_tiles(patus_loop *loop, patus_worker *worker, const patus_tile *parent,
                                      const patus_cut *cut)
 {
-    loop->tile = *parent;
+    patus_copy_tile(&loop->tile, parent);
     loop->tile.origin = parent->origin ? parent->origin : parent->first;
     loop->tile.pipeline = NULL;
     loop->worker = worker;
@@ -275,7 +286,8 @@ static inline bool patus_next_tile(patus_loop *loop)
 
 static inline patus_tile patus_begin_steps(const patus_tile *parent)
 {
-    patus_tile tile = *parent;
+    patus_tile tile;
+    patus_copy_tile(&tile, parent);
     tile.last = parent->first - 1;
     tile.pipeline = NULL;
     return tile;
@@ -327,13 +339,19 @@ static inline bool patus_unskew(const patus_call *call, const patus_tile *parent
         tile->box.low[axis] = low;
         tile->box.end[axis] = end;
     }
-    patus_box points = patus_stage_box(call, tile->stage);
+    if (tile->stage->piece_count == 1)
+        return patus_clip(&tile->box, &call->pieces[tile->stage->pieces->box]);
+    const patus_box points = patus_stage_box(call, tile->stage);
     return patus_clip(&tile->box, &points);
 }
 
 static inline patus_stages patus_begin_stages(const patus_tile *parent)
 {
-    return (patus_stages){*parent, -1, 0};
+    patus_stages stages;
+    patus_copy_tile(&stages.tile, parent);
+    stages.stage = -1;
+    stages.part = 0;
+    return stages;
 }
 
 static inline bool patus_next_stage(patus_stages *stages, const patus_worker *worker, const patus_tile *parent)

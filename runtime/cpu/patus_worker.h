@@ -177,7 +177,8 @@ static inline void patus_sweep_stage(patus_worker *worker, const patus_stage *st
     if (worker->step != step)
         patus_enter_step(worker, step);
     for (const patus_piece *piece = stage->pieces; piece < stage->pieces + stage->piece_count; piece++) {
-        patus_box part = *box;
+        patus_box part;
+        patus_copy_box(&part, box);
         if (!patus_clip(&part, &call->pieces[piece->box]))
             continue;
         patus_sweep_piece(worker, piece, &part);
