@@ -174,6 +174,7 @@ def test_the_suite_is_that_of_the_cpu_benchmarks(monkeypatch):
 
 @pytest.mark.parametrize("name", ["heat2d", "heat3d", "wave13", "iso25", "box27", "uxx1"])
 def test_the_peers_stencils_are_those_of_the_library(tmp_path, monkeypatch, name):
+    monkeypatch.syspath_prepend(ROOT / "bench")
     monkeypatch.syspath_prepend(ROOT / "bench/gpu")
     kernels, timer = importlib.import_module("peer_kernels"), importlib.import_module("time_peer")
 

@@ -113,7 +113,8 @@ peer() {
     command -v "$PEER_PYTHON" >/dev/null || skip "$PEER_PYTHON is not installed"
     "$PEER_PYTHON" -c 'import importlib.util, sys; sys.exit(not importlib.util.find_spec(sys.argv[1]))' "$1" ||
         skip "$1 is not installed"
-    "$PEER_PYTHON" bench/gpu/time_peer.py "$1" "$file" "$2" "$3" --patus="$PATUS" --device="$PEER_DEVICE"
+    PYTHONPATH=bench${PYTHONPATH:+:$PYTHONPATH} \
+        "$PEER_PYTHON" bench/gpu/time_peer.py "$1" "$file" "$2" "$3" --patus="$PATUS" --device="$PEER_DEVICE"
 }
 
 kind=$1

@@ -3,7 +3,6 @@
 import argparse
 import math
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
@@ -11,22 +10,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from peer_answers import answer_of_patus, made_up_grids, require_agreement
 from peer_kernels import PEERS, Domain, Peer, Step, UnavailableError
 from peer_stencils import STENCILS, Stencil
 
 SKIPPED = 77
 SMALL, CHECKED_STEPS = (11, 19, 141), 3
 ROUNDS, LEAST_STEPS = 5, 40  # one step alone would mostly time its launch
-
-
-def made_up_grids(stencil: Stencil, domain: Domain) -> dict[str, Any]:
-    """Values for which every stencil is stable, with the result's grid first."""
-    random = np.random.default_rng(0)
-    halos = {stencil.result: stencil.halo, **stencil.halos}
-    return {
-        name: random.uniform(0.05, 0.1, [length + 2 * halo for length in domain]).astype(stencil.dtype)
-        for name, halo in halos.items()
-    }
 
 
 def upload(peer: Peer, stencil: Stencil, grids: dict[str, Any]) -> list[Any]:
@@ -42,25 +32,14 @@ def advance(stencil: Stencil, step: Step, buffers: list[Any], steps: int) -> Any
     return newest
 
 
-def answer_of_patus(patus: str, file: Path, grids: dict[str, Any], scratch: Path) -> Any:
-    """From the CPU target, which compiles soonest."""
-    for name, grid in grids.items():
-        np.save(scratch / f"{name}.npy", grid)
-    words = [f"--in={name}={scratch / name}.npy" for name in grids]
-    words += [f"--out={next(iter(grids))}={scratch / 'answer.npy'}", f"--steps={CHECKED_STEPS}"]
-    subprocess.run([patus, "run", str(file), "--arch=generic", "--threads=1", *words], check=True, stdout=sys.stderr)
-    return np.load(scratch / "answer.npy")
-
-
 def check(peer: Peer, stencil: Stencil, patus: str, file: Path, scratch: Path) -> None:
     domain = SMALL[-stencil.axes :]
     grids = made_up_grids(stencil, domain)
-    expected = answer_of_patus(patus, file, grids, scratch)
+    soonest_compiled = ["--arch=generic", "--threads=1"]
+    expected = answer_of_patus(patus, file, grids, scratch, f"--steps={CHECKED_STEPS}", *soonest_compiled)
     for step in peer.variants(stencil, domain):
         answer = peer.to_host(advance(stencil, step, upload(peer, stencil, grids), CHECKED_STEPS))
-        error = np.abs(answer - expected).max() / np.abs(expected).max()
-        if not error <= 64 * np.finfo(stencil.dtype).eps:
-            raise SystemExit(f"error: the peer's answer differs from that of patus by {error:.2g}")
+        require_agreement(answer, expected, 64 * float(np.finfo(stencil.dtype).eps))
 
 
 def gpoints_per_s(peer: Peer, stencil: Stencil, domain: Domain, steps: int) -> float:

@@ -25,6 +25,8 @@ class Stencil:
     halos: dict[str, int]
     axes: int = 3
     dtype: str = "float32"
+    second_order: bool = False
+    """Whether the value that is replaced is a time level that the update reads."""
 
     @property
     def swaps(self) -> bool:
@@ -89,8 +91,8 @@ def uxx1(old: Value, rho: Reader, xx: Reader, xy: Reader, xz: Reader) -> Value:
 STENCILS = {
     "heat2d": Stencil(heat2d, "u", {"u": 1}, axes=2),
     "heat3d": Stencil(heat3d, "u", {"u": 1}, dtype="float64"),
-    "wave13": Stencil(wave13, "u", {"u": 2}),
-    "iso25": Stencil(iso25, "u", {"u": 4, "vel": 0}),
+    "wave13": Stencil(wave13, "u", {"u": 2}, second_order=True),
+    "iso25": Stencil(iso25, "u", {"u": 4, "vel": 0}, second_order=True),
     "box27": Stencil(box27, "u", {"u": 1}),
     "uxx1": Stencil(uxx1, "u1", {"rho": 2, "xx": 2, "xy": 2, "xz": 2}),
 }
