@@ -93,20 +93,41 @@ def winner_of(report: Mapping[str, Any]) -> str:
     return " ".join([*values, report["register_block"]])
 
 
-def plain_timer(case: Case) -> Timer:
-    flags = ["-O3", "-march=native", f"-D{case.name.upper()}"]
-    program = compile_c(WORK / f"{case.name}-plain", *flags, ROOT / "bench" / "plain.c")
+def native_flags(case: Case) -> list[str]:
+    """For a C file of hand-written kernels, which a macro selects from."""
+    return ["-O3", "-march=native", f"-D{case.name.upper()}"]
+
+
+def plain_timer(case: Case, *flags: str) -> Timer:
+    program = compile_c(WORK / f"{case.name}-plain", *native_flags(case), *flags, ROOT / "bench" / "plain.c")
     return lambda: float(output(program, case.length, case.steps))
 
 
+def take_turns(timers: Mapping[str, Timer], rounds: int) -> dict[str, list[float]]:
+    """Each timer's rates over rounds in which they take turns, so that all meet the same noise."""
+    turns = [{name: timer() for name, timer in timers.items()} for _ in range(rounds)]
+    return {name: [rates[name] for rates in turns] for name in timers}
+
+
 def alternate(timers: Mapping[str, Timer]) -> dict[str, float]:
-    """Each timer's median over rounds in which they take turns, so that all meet the same noise."""
-    rounds = [{name: timer() for name, timer in timers.items()} for _ in range(ROUNDS)]
-    return {name: statistics.median(rates[name] for rates in rounds) for name in timers}
+    """Each timer's median rate."""
+    return {name: statistics.median(rates) for name, rates in take_turns(timers, ROUNDS).items()}
+
+
+def aligned_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
+    lines = [header, *([f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in row] for row in rows)]
+    widths = [max(len(line[column]) for line in lines) for column in range(len(header))]
+    return "\n".join(
+        "| " + " | ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)) + " |"
+        for line in (header, ["-" * width for width in widths], *lines[1:])
+    )
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-    lines = [header, *([f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in row] for row in rows)]
-    widths = [max(len(line[column]) for line in lines) for column in range(len(header))]
-    for line in (header, ["-" * width for width in widths], *lines[1:]):
-        print("| " + " | ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)) + " |", flush=True)
+    print(aligned_table(header, rows), flush=True)
+
+
+def draw(plot: Path, script: Sequence[str]) -> None:
+    """Saves what gnuplot prints for these lines."""
+    done = subprocess.run(["gnuplot"], input="\n".join(script), text=True, check=True, stdout=subprocess.PIPE)
+    plot.write_text(done.stdout)

@@ -16,8 +16,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from environments import pinned_version, python_with
-from measure import ROOT, WORK, compile_c, output
-from methods_page import PEERS, RESULTS, STARTS, Result, write_page, write_plot
+from measure import RESULTS, ROOT, WORK, compile_c, output
+from methods_page import PEERS, STARTS, Result, write_page, write_plot
 from replay import CURVE, LIMIT, NEAR, SEEDS, Space
 
 BENCH = ROOT / "bench"

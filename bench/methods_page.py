@@ -2,14 +2,12 @@
 
 import math
 import statistics
-import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from measure import ROOT
+from measure import RESULTS, draw
 from replay import CURVE, LIMIT, NEAR, SEEDS, Space
 
-RESULTS = ROOT / "results"
 PEERS = {"opentuner": "OpenTuner", "kernel_tuner": "Kernel Tuner"}
 NAMES = {"patus": "patus", **PEERS}
 STARTS = ("model", "random")
@@ -189,5 +187,4 @@ def write_plot(spaces: list[Space], results: list[Result]) -> None:
         *(panel(results, space, start) for space in spaces for start in STARTS),
         "unset multiplot\n",
     ]
-    plot = subprocess.run(["gnuplot"], input="\n".join(script), text=True, check=True, stdout=subprocess.PIPE).stdout
-    (RESULTS / "methods.svg").write_text(plot)
+    draw(RESULTS / "methods.svg", script)

@@ -4,40 +4,8 @@ import argparse
 import statistics
 from pathlib import Path
 
-from measure import (
-    SUITE,
-    WORK,
-    Case,
-    Timer,
-    alternate,
-    compile_c,
-    default_timer,
-    harness_timer,
-    number_after,
-    output,
-    plain_timer,
-    print_table,
-    tune,
-    winner_of,
-)
-
-# The yardstick's own search can stop short, so these known schedules are tried as well.
-SCHEDULES = {
-    "heat2d": "5 50 4096 1 8",
-    "heat3d": "2 20 512 48 4",
-    "wave13": "2 20 512 64 2",
-    "iso25": "5 10 512 64 8",
-    "box27": "5 40 512 32 4",
-}
-
-
-def yardstick_timer(case: Case, source: Path) -> Timer:
-    """The hand-written kernel with constant strides, on the better of its searched and its known schedule."""
-    flags = ["-O3", "-march=native", f"-D{case.name.upper()}", f"-DSIZE={case.length}"]
-    program = compile_c(WORK / f"{case.name}-yardstick", *flags, source)
-    runs = [output(program, case.length, case.steps, *words) for words in ([], SCHEDULES[case.name].split())]
-    schedule = max(runs, key=lambda run: number_after("tiled", run)).split()[1:6]
-    return lambda: number_after("tiled", output(program, case.length, case.steps, *schedule))
+from measure import SUITE, alternate, default_timer, harness_timer, plain_timer, print_table, tune, winner_of
+from yardstick import SCHEDULES, best_schedule, build_yardstick, yardstick_timer
 
 
 def main() -> None:
@@ -52,7 +20,8 @@ def main() -> None:
         folder, report = tune(case, options.budget)
         timers = {"plain": plain_timer(case), "default": default_timer(case), "tuned": harness_timer(case, folder)}
         if options.yardstick and case.name in SCHEDULES:
-            timers["yardstick"] = yardstick_timer(case, options.yardstick)
+            program = build_yardstick(case, options.yardstick)
+            timers["yardstick"] = yardstick_timer(case, program, best_schedule(case, program))
         rates = alternate(timers)
         against: list[object] = ["", ""]
         if "yardstick" in rates:
