@@ -69,11 +69,23 @@ typedef struct {
     const BlockWork *work;
     Tiling tiling;
     bool skewed;
+    bool crowded;          /* a pipeline of more than two threads */
     int stream;            /* the slowest axis */
     double part[MAX_AXES]; /* the box that goes through all steps of a pass at once */
     double row;            /* the length of a sweep's loop along x */
     double resident;       /* bytes in all buffers */
 } Schedule;
+
+/* A pipeline narrows its columns until each thread has one. */
+static void share_columns(const CacheModel *model, Tiling *tiling, int across)
+{
+    double others = 1;
+    for (int axis = 0; axis < across; axis++)
+        others *= ceil(model->lengths[axis] / tiling->sizes[axis]);
+    const double share = ceil(model->lengths[across] / ceil(model->problem->threads / others));
+    tiling->sizes[across] = MIN(tiling->sizes[across], share);
+    tiling->inner[across] = MIN(tiling->inner[across], share);
+}
 
 static Schedule schedule_of(const CacheModel *model, const int *config)
 {
@@ -90,6 +102,9 @@ static Schedule schedule_of(const CacheModel *model, const int *config)
     const int across = kernel->stencil->axes - 2;
     schedule.stream = across + 1;
     schedule.skewed = tiling->loop && tiling->loop->skewed;
+    schedule.crowded = schedule.skewed && across >= 0 && model->problem->threads > 2;
+    if (schedule.crowded)
+        share_columns(model, tiling, across);
     memcpy(schedule.part, tiling->sizes, sizeof schedule.part);
     if (schedule.skewed && across >= 0 && options[CONFIG_PART]) {
         schedule.part[across] = MIN(schedule.part[across], options[CONFIG_PART]);
@@ -139,8 +154,10 @@ static double row_traffic(const Schedule *schedule)
 }
 
 /* The traffic of a cache that may keep a time tile's box from step to step, and then loads only what it leans into. If
- * the box is a whole column's, it may even keep all that is in flight, and then loads the column once. */
-static double tile_traffic(const Schedule *schedule, const double *sizes, double capacity, double otherwise)
+ * the box is a whole column's, it may even keep all that is in flight, and then loads the column once. Columns of
+ * `sharers` threads lie side by side in it. */
+static double tile_traffic(const Schedule *schedule, const double *sizes, double capacity, int sharers,
+                           double otherwise)
 {
     const int stream = schedule->stream;
     const double depth = schedule->tiling.depth, front = sizes[stream], lean = lean_along(schedule, sizes, stream);
@@ -151,7 +168,8 @@ static double tile_traffic(const Schedule *schedule, const double *sizes, double
     for (int axis = 0; axis < stream; axis++) {
         kept *= MAX(1 - lean_along(schedule, sizes, axis) / sizes[axis], 0);
         if (sizes[axis] < schedule->model->lengths[axis])
-            overlap *= 1 + (schedule->form->lean[0][axis] * (depth - 1) + schedule->work->spread[axis]) / sizes[axis];
+            overlap *= 1 + (schedule->form->lean[0][axis] * (depth - 1) + schedule->work->spread[axis]) / sizes[axis] /
+                               (axis == stream - 1 ? sharers : 1);
         column &= sizes[axis] == schedule->tiling.sizes[axis];
     }
     const double leaning =
@@ -184,7 +202,7 @@ static double near_cycles(const Schedule *schedule)
     const BlockWork *work = schedule->work;
     const double l1 = (double)schedule->model->problem->machine->l1.bytes;
     const double by_rows = traffic(work->held_rows * schedule->row, l1, row_traffic(schedule), work->rows);
-    return kernel_lanes(schedule->kernel) * tile_traffic(schedule, schedule->part, l1, by_rows) / FROM_L2;
+    return kernel_lanes(schedule->kernel) * tile_traffic(schedule, schedule->part, l1, 1, by_rows) / FROM_L2;
 }
 
 /* How much longer memory takes than it would as a few long streams. */
@@ -219,9 +237,10 @@ static double far_cycles(const Schedule *schedule)
     const double slab = box_bytes(schedule, tiling->inner, stream < 3 ? schedule->block->size[stream] : 1) *
                         schedule->row / tiling->inner[0];
     const double by_planes = traffic(slab, l2, sweep_traffic(schedule, tiling->inner), new_rows);
-    const double to_l2 = traffic(share, l2, 0, tile_traffic(schedule, schedule->part, l2, by_planes));
+    const double to_l2 = traffic(share, l2, 0, tile_traffic(schedule, schedule->part, l2, 1, by_planes));
     const double by_tiles = traffic(slab, last, sweep_traffic(schedule, tiling->sizes), new_rows);
-    const double to_last = traffic(share, last, 0, tile_traffic(schedule, tiling->sizes, last, by_tiles));
+    const int sharers = schedule->crowded ? MIN(machine->l3.cores, problem->threads) : 1;
+    const double to_last = traffic(share, last, 0, tile_traffic(schedule, tiling->sizes, last, sharers, by_tiles));
 
     double cycles = (to_l2 / FROM_L3 + to_last / FROM_MEMORY) * stream_penalty(schedule);
     if (schedule->skewed && problem->threads > 1 && stream && tiling->depth > 1)
@@ -234,6 +253,45 @@ static double far_cycles(const Schedule *schedule)
     if (schedule->options[CONFIG_STREAMING])
         cycles = problem->kernel->pitches && problem->steps == 1 && share > 2 * last ? 0.85 * cycles : 2 * cycles + 1;
     return kernel_lanes(schedule->kernel) * cycles;
+}
+
+/* How much longer a pass takes for its waits. Each thread starts one sweep after the thread before it. The columns at
+ * the ends make up for a lean of twice their width; beyond that, they or all the others grow. */
+static double pipeline_waits(const Schedule *schedule)
+{
+    const double *lengths = schedule->model->lengths, *sizes = schedule->tiling.sizes, depth = schedule->tiling.depth;
+    const int stream = schedule->stream, across = stream - 1;
+    const double excess = MAX(lean_along(schedule, sizes, across) * depth / (2 * sizes[across]), 1);
+    const double unit = across == 0 ? 16 : across < 3 ? schedule->block->size[across] : 1;
+    double waits = 1 + schedule->model->problem->threads * sizes[stream] / (lengths[stream] * depth);
+    for (int axis = 0; axis < across; axis++)
+        waits *= ceil((lengths[axis] + lean_along(schedule, sizes, axis) * depth) / sizes[axis]) * sizes[axis] /
+                 lengths[axis];
+    return waits * MIN(pow(1 + excess, 2) / (4 * excess), 1 + unit / sizes[across]);
+}
+
+/* How many times a column's planes in flight fill its core's share of the last cache. A narrow column drifts by much of
+ * its width while a plane is live. */
+static double cache_overflow(const Schedule *schedule)
+{
+    const Machine *machine = schedule->model->problem->machine;
+    const int stream = schedule->stream;
+    double sizes[MAX_AXES];
+    memcpy(sizes, schedule->tiling.sizes, sizeof sizes);
+    sizes[stream - 1] += sizes[stream] + schedule->work->spread[stream];
+    const double live =
+        box_bytes(schedule, sizes, sizes[stream] + schedule->form->lean[0][stream] * schedule->tiling.depth);
+    const Cache *last = machine->l3.bytes ? &machine->l3 : &machine->l2;
+    return MAX(live * last->cores / (double)last->bytes, 1);
+}
+
+/* Among many threads, one that waits or that evicts the planes of others holds up all behind it, so both count twice.
+ */
+static double crowding(const Schedule *schedule)
+{
+    if (!schedule->crowded || schedule->tiling.depth == 1)
+        return 1;
+    return pow(pipeline_waits(schedule) * cache_overflow(schedule), 2);
 }
 
 /* A pipeline evens out its columns by itself, but with parts each trails by a whole tile. Elsewhere the last round of
@@ -257,5 +315,5 @@ double cache_model_cost(const CacheModel *model, const int *config)
 {
     const Schedule schedule = schedule_of(model, config);
     const double core = pow(pow(loop_cycles(&schedule), OVERLAP) + pow(near_cycles(&schedule), OVERLAP), 1 / OVERLAP);
-    return (core + far_cycles(&schedule)) * idleness(&schedule);
+    return (core + far_cycles(&schedule)) * idleness(&schedule) * crowding(&schedule);
 }

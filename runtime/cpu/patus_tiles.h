@@ -8,6 +8,11 @@
 
 #include "patus_worker.h"
 
+/* A simulation of these loops names a file that replaces the worker's sweeps, waits and barriers. */
+#ifdef PATUS_STAND_INS
+#include PATUS_STAND_INS
+#endif
+
 typedef struct patus_loop patus_loop;
 
 struct patus_tile {
@@ -101,6 +106,27 @@ static inline long patus_loop_span(patus_loop *loop, int axis, long *length)
     return span;
 }
 
+/* How many points the first `width` of a span hold, on average over the steps, if the span leans by `lean` in all. */
+static inline long patus_points_at_end(long width, long lean)
+{
+    return width < lean ? width / 2 * width / lean : width - lean / 2;
+}
+
+/* Shares an axis among many threads, whose pace is that of the fullest column. The first and the last lean out of the
+ * domain, so they are wider than the rest. */
+static inline void patus_share_axis(patus_loop *loop, int axis, long span, long length, long others, long unit)
+{
+    long count = patus_divide_up(length, loop->cut.size[axis]);
+    count = patus_divide_up(patus_round_up(count * others, loop->cut.threads), others);
+    long size = patus_round_up(patus_divide_up(length, count), unit), surplus;
+    while ((surplus = patus_greater(span - count * size, 0)) &&
+           patus_points_at_end(size + surplus / 2, span - length) > size + unit)
+        size += unit;
+    loop->start[axis] += axis ? surplus / 2 : surplus / 2 / unit * unit;
+    loop->cut.size[axis] = size;
+    loop->count[axis] = patus_lesser(count, patus_divide_up(span, size));
+}
+
 /* Picks the axis to stream along, and evens out the columns so that each thread has as many as the others. */
 static inline void patus_plan_pipeline(patus_loop *loop, const long *span, const long *length)
 {
@@ -121,9 +147,13 @@ static inline void patus_plan_pipeline(patus_loop *loop, const long *span, const
     loop->stream = stream;
     if (across < 0 || (threads == 1 && loop->count[across] == 1))
         return;
-    long others = columns / loop->count[across];
+    long others = columns / loop->count[across], unit = across ? patus_block(loop->worker, across) : 16;
+    if (threads > 2) {
+        patus_share_axis(loop, across, span[across], length[across], others, unit);
+        return;
+    }
     long count = patus_divide_up(patus_round_up(columns, threads), others);
-    long even = patus_round_up(patus_divide_up(span[across], count), across ? patus_block(loop->worker, across) : 16);
+    long even = patus_round_up(patus_divide_up(span[across], count), unit);
     size[across] = size[across] >= length[across] ? even : patus_lesser(size[across], even);
     loop->count[across] = patus_divide_up(span[across], size[across]);
 }
