@@ -22,7 +22,7 @@ UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 C_FILES = $(shell find dsl codegen tuner cli runtime tests examples bench -name '*.[ch]' -not -path '*/out/*')
 
 .PHONY: help deps test unit-tests sanitized lint format bench bench-features bench-examples bench-layouts bench-methods bench-budgets demo clean
-.PHONY: bench-width bench-limits bench-peers
+.PHONY: bench-width bench-limits bench-peers bench-cores
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -110,6 +110,9 @@ bench: $(BINARY) ## tune the headline suite and time it beside a plain loop; YAR
 
 bench-peers: $(BINARY) ## time the headline suite beside Devito, pystencils and Halide; ARGS=--help lists the options
 	MAKEFLAGS= python3 bench/peers.py $(if $(YARDSTICK),--yardstick '$(YARDSTICK)') $(ARGS)
+
+bench-cores: $(BINARY) ## simulate the untuned default on 64 and 128 cores
+	MAKEFLAGS= python3 bench/many_cores.py
 
 bench-features: $(BINARY) ## time boundaries, periodic axes, FDTD, the original's interface, and the commands themselves
 	MAKEFLAGS= python3 bench/features.py $(ARGS)
