@@ -122,6 +122,14 @@ typedef struct {
     const patus_gpu_code *gpu;
 } patus_kernel;
 
+/* Whether a pipeline cuts rows that its strategy leaves whole, to give each thread a column. Neighbours then share a
+ * cache line in every row. So short rows stay whole, in bands that trail each other by a step, unless a pass has too
+ * few steps for that to occupy the threads. */
+static inline bool patus_shares_rows(long length, long threads, long steps, int stages)
+{
+    return length >= 128 * threads && (length >= 2048 || (steps * stages > 1 && steps < 2 * threads));
+}
+
 /* How many levels of a field carry over from one step to the next. The last of them is the newest. */
 static inline int patus_kept_levels(const patus_field *field)
 {

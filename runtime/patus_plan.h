@@ -99,16 +99,21 @@ static inline patus_status patus_create(void *created, const patus_kernel *kerne
     return status;
 }
 
-/* How many threads a call asks for. Left to itself, it wakes no more than the work pays for. */
+/* How many threads the work of a call pays for. */
+static inline long patus_threads_worth(const patus_plan *plan, long steps)
+{
+    enum { CELLS_FOR_EACH = 16384 };
+    const double cells = patus_volume(&plan->boxes[0]) * plan->kernel->field_count;
+    return patus_at_least_one(cells * (double)patus_lesser(steps, 4) / CELLS_FOR_EACH);
+}
+
+/* How many threads a call asks for. */
 static inline int patus_threads_for(const patus_plan *plan, long steps)
 {
-    enum { POINTS_FOR_EACH = 16384 };
     if (plan->config[PATUS_THREADS])
         return plan->config[PATUS_THREADS];
-    long useful = patus_whole(patus_volume(&plan->boxes[0]) *
-                              (double)(patus_lesser(steps, 4) * plan->kernel->field_count) / POINTS_FOR_EACH);
-    long offered = patus_lesser(PATUS_IF_OMP(omp_get_max_threads(), 1), PATUS_MAX_THREADS);
-    return (int)patus_greater(patus_lesser(offered, useful), 1);
+    const long offered = patus_lesser(PATUS_IF_OMP(omp_get_max_threads(), 1), PATUS_MAX_THREADS);
+    return (int)patus_lesser(offered, patus_threads_worth(plan, steps));
 }
 
 static inline void **patus_levels_of(const void *grids, const patus_field *field)

@@ -2,7 +2,7 @@
  * default when nobody tunes, and the tuner's first trial. It knows no strategy by name. */
 #pragma once
 
-#include "tuner/tiling.h"
+#include "tuner/model/tiling.h"
 
 typedef struct CacheModel CacheModel;
 

@@ -1,7 +1,7 @@
 #include "tuner/kernel_trials.h"
 
 #include "codegen/gpu/mapping.h"
-#include "tuner/tiling.h"
+#include "tuner/model/tiling.h"
 
 #include <math.h>
 

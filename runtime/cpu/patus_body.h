@@ -18,7 +18,7 @@ PATUS_INLINE patus_body patus_split_row(const void *row, long element_bytes, lon
                                         patus_body safe, long block)
 {
     long lanes = patus_greater(vector_bytes / element_bytes, 1), low = patus_greater(all.low, safe.low);
-    if (all.end - all.low >= 4 * lanes)
+    if (all.end - all.low >= 6 * lanes)
         low += -((long)((uintptr_t)row / (uintptr_t)element_bytes) + low) & (lanes - 1);
     long blocks = patus_greater(patus_lesser(all.end, safe.end) - low, 0) / block;
     return blocks ? (patus_body){low, low + blocks * block} : (patus_body){all.end, all.end};

@@ -28,7 +28,7 @@ static inline void patus_look_at_halos(patus_worker *worker, bool may_overwrite)
         worker->may_overwrite[i] =
             may_overwrite && patus_can_overwrite(call, field) && patus_levels_agree(call, field, &share);
     }
-    patus_barrier(worker);
+    patus_barrier(worker); /* after which every slot is set up, too */
     for (int i = 0; i < call->kernel->field_count && may_overwrite; i++) {
         agreed[i] = true;
         for (int thread = 0; thread < worker->threads; thread++)
@@ -163,13 +163,28 @@ static inline void patus_launch(patus_call *call, patus_job *job)
     memcpy(call->buffers, buffers, sizeof buffers);
 }
 
-/* Does a job on the team that the caller is part of. */
+/* Does a job on the team that the caller is part of, once all of it has arrived. A small job is left to one thread. */
 static inline void patus_join(patus_call *call, patus_job *job)
 {
     int threads = PATUS_IF_OMP(omp_get_num_threads(), 1);
     patus_slot own[threads], *slots = own;
     patus_worker worker;
     worker.call = *call;
+    if (!call->plan->config[PATUS_THREADS] && patus_threads_worth(call->plan, job->steps) == 1) {
+        struct {
+            patus_job job;
+            void *buffers[PATUS_BUFFERS];
+        } done = {*job, {NULL}};
+        PATUS_OMP(omp barrier)
+        PATUS_OMP(omp single copyprivate(done))
+        {
+            patus_work(&worker, &done.job, own, 0, 1);
+            memcpy(done.buffers, worker.call.buffers, sizeof done.buffers);
+        }
+        *job = done.job;
+        memcpy(call->buffers, done.buffers, sizeof call->buffers);
+        return;
+    }
     PATUS_OMP(omp single copyprivate(slots))
     slots = own;
     patus_work(&worker, job, slots, PATUS_IF_OMP(omp_get_thread_num(), 0), threads);

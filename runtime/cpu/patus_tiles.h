@@ -133,10 +133,13 @@ static inline void patus_plan_pipeline(patus_loop *loop, const long *span, const
     long *size = loop->cut.size, threads = loop->cut.threads;
     int innermost = loop->cut.order[loop->worker->call.kernel->axes - 1];
     int stream = innermost ? innermost : loop->cut.order[0], across = -1;
+    const bool shares_rows = patus_shares_rows(length[0], threads, loop->parent->last - loop->parent->first + 1,
+                                               loop->worker->call.form->stage_count);
     long columns = 1;
     for (int axis = 0; axis < PATUS_AXES; axis++) {
         columns *= axis == stream ? 1 : loop->count[axis];
-        if (axis != stream && size[axis] && (loop->count[axis] > 1 || length[axis] >= threads * (axis ? 4 : 128)))
+        if (axis != stream && size[axis] &&
+            (loop->count[axis] > 1 || (axis ? length[axis] >= 4 * threads : shares_rows)))
             across = axis;
     }
     if (across < 0 && threads > 1 && size[stream]) {

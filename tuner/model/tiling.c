@@ -1,4 +1,4 @@
-#include "tuner/tiling.h"
+#include "tuner/model/tiling.h"
 
 #include <math.h>
 

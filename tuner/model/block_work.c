@@ -1,4 +1,4 @@
-#include "tuner/block_work.h"
+#include "tuner/model/block_work.h"
 
 #include "codegen/blocks.h"
 #include "codegen/opt/passes.h"
