@@ -45,18 +45,19 @@ static inline bool patus_in_range(const patus_box *box)
 }
 
 /* A config that nobody has changed since the kernel was generated gives way to the one for the domain's size. Tiles
- * depend most on the length of a row, so a flat domain counts as the cube with its rows. */
+ * depend most on the length of a row, so a large, flat domain counts as the cube with its rows. */
 static inline void patus_fit_default(patus_plan *plan)
 {
     const patus_kernel *kernel = plan->kernel;
     const size_t bytes = (size_t)(kernel->config_count - PATUS_UNROLL) * sizeof(int);
     if (!kernel->default_count || memcmp(plan->config + PATUS_UNROLL, kernel->defaults[0].config, bytes) != 0)
         return;
+    const double points = patus_volume(&plan->boxes[0]), large = 4e6;
     double cube = 1;
-    for (int axis = 0; axis < kernel->axes; axis++)
+    for (int axis = 0; axis < kernel->axes && points > large; axis++)
         cube *= (double)patus_length(&plan->boxes[0], 0);
     for (int i = 1; i < kernel->default_count; i++)
-        if (patus_max(patus_volume(&plan->boxes[0]), cube) <= kernel->defaults[i].points)
+        if (patus_max(points, cube) <= kernel->defaults[i].points)
             memcpy(plan->config + PATUS_UNROLL, kernel->defaults[i].config, bytes);
 }
 

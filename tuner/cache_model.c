@@ -154,10 +154,9 @@ static double far_cycles(const Schedule *schedule)
     if (schedule->skewed && stream && tiling->sizes[0] < lengths[0] && tiling->depth > 1)
         cycles += CYCLES_TO_MISS * schedule->resident / schedule->kernel->target->vector_bytes *
                   kernel_lanes(schedule->kernel) / tiling->sizes[0];
-    /* Streaming stores save reading a line first, but the next step then finds it in no cache. So the sizes must be
-     * known. */
+    /* Streaming stores save reading a line first, but the next step or call then finds it in no cache. */
     if (schedule->options[CONFIG_STREAMING])
-        cycles = problem->kernel->pitches && problem->steps == 1 && share > 2 * last ? 0.85 * cycles : 2 * cycles + 1;
+        cycles = problem->steps == 1 && share > 4 * last ? 0.85 * cycles : 2 * cycles + 1;
     return kernel_lanes(schedule->kernel) * cycles;
 }
 
