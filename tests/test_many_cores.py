@@ -24,7 +24,8 @@ def test_the_default_keeps_the_cores_busy_within_their_cache(tmp_path, case, nod
 
 def test_the_simulation_charges_for_waits_and_for_large_tiles(tmp_path):
     """With one tile in a column and two steps in a pass, the 64 threads start one after another."""
-    outcome = simulate(replace(WAVE, steps=2), NODES[0], tmp_path, "depth=2", "cb_y=8", "cb_z=512", patus=PATUS)
+    config = "depth=2 cb_x=512 cb_y=8 cb_z=512 part=0".split()
+    outcome = simulate(replace(WAVE, steps=2), NODES[0], tmp_path, *config, patus=PATUS)
     assert outcome.busy == pytest.approx(2 / 65, rel=0.1)
     assert outcome.live_bytes == pytest.approx(2 * 4 * 516 * (8 + 2 + 4) * 516, rel=0.1)
 

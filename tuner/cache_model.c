@@ -9,6 +9,7 @@
  *
  * Bytes that a core gets in a cycle from each source. The figure for memory is lowered to that of a full node. */
 static const double FROM_L2 = 32, FROM_L3 = 48, FROM_MEMORY = 5, FROM_NEIGHBOUR = 4;
+static const double FROM_MEMORY_TO_A_NODE = 200; /* all threads together: two sockets of DDR5 */
 static const double USABLE_L2 = 1.2, USABLE_L3 = 0.7;
 /* The prefetcher must find each contiguous run of cells anew, and then goes on past its end. */
 static const double BYTES_LOST_ON_A_RUN = 1000, BYTES_LOST_ON_A_STRIP = 60;
@@ -147,7 +148,8 @@ static double far_cycles(const Schedule *schedule)
     const int sharers = schedule->crowded ? MIN(machine->l3.cores, problem->threads) : 1;
     const double to_last = traffic(share, last, 0, tile_traffic(schedule, tiling->sizes, last, sharers, by_tiles));
 
-    double cycles = (to_l2 / FROM_L3 + to_last / FROM_MEMORY) * stream_penalty(schedule);
+    double cycles = (to_l2 / FROM_L3 + to_last / MIN(FROM_MEMORY, FROM_MEMORY_TO_A_NODE / problem->threads)) *
+                    stream_penalty(schedule);
     if (schedule->skewed && problem->threads > 1 && stream && tiling->depth > 1)
         cycles += schedule->resident * schedule->form->lean[0][schedule->across] / tiling->sizes[schedule->across] /
                   FROM_NEIGHBOUR;

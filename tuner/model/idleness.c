@@ -33,13 +33,13 @@ static double cache_overflow(const Schedule *schedule)
     return MAX(live * last->cores / (double)last->bytes, 1);
 }
 
-/* Among many threads, one that waits or that evicts the planes of others holds up all behind it, so both count twice.
- */
+/* Among many threads, one that waits holds up all behind it, so waits count twice. Columns that evict each other lose
+ * the whole gain of a time tile, so that is all but forbidden. */
 static double crowding(const Schedule *schedule)
 {
     if (!schedule->crowded || schedule->tiling.depth == 1)
         return 1;
-    return pow(pipeline_waits(schedule) * cache_overflow(schedule), 2);
+    return pow(pipeline_waits(schedule), 2) * pow(cache_overflow(schedule), 8);
 }
 
 /* With few columns, the lean gives the first more work early in a pass and the last more work late. Bands trail each
