@@ -1,7 +1,6 @@
 #include "tuner/model/schedule.h"
 
 #include <math.h>
-#include <string.h>
 
 /* How much longer a pass takes for its waits. Each thread starts one sweep after the thread before it. The columns at
  * the ends make up for a lean of twice their width; beyond that, they or all the others grow. */
@@ -24,22 +23,13 @@ static double cache_overflow(const Schedule *schedule)
 {
     const Machine *machine = schedule->model->problem->machine;
     const int stream = schedule->stream;
-    double sizes[MAX_AXES];
-    memcpy(sizes, schedule->tiling.sizes, sizeof sizes);
-    sizes[stream - 1] += sizes[stream] + schedule->work->spread[stream];
-    const double live =
-        box_bytes(schedule, sizes, sizes[stream] + schedule->form->lean[0][stream] * schedule->tiling.depth);
+    const double *sizes = schedule->tiling.sizes;
+    const double planes = sizes[stream] + 2 * schedule->form->lean[0][stream];
+    double live = schedule->resident * (planes + schedule->form->lean[0][stream] * (schedule->tiling.depth - 1));
+    for (int axis = 0; axis < stream; axis++)
+        live *= sizes[axis] + 2 * lean_along(schedule, sizes, axis) + (axis == stream - 1 ? planes : 0);
     const Cache *last = machine->l3.bytes ? &machine->l3 : &machine->l2;
     return MAX(live * last->cores / (double)last->bytes, 1);
-}
-
-/* Among many threads, one that waits holds up all behind it, so waits count twice. Columns that evict each other lose
- * the whole gain of a time tile, so that is all but forbidden. */
-static double crowding(const Schedule *schedule)
-{
-    if (!schedule->crowded || schedule->tiling.depth == 1)
-        return 1;
-    return pow(pipeline_waits(schedule), 2) * pow(cache_overflow(schedule), 8);
 }
 
 /* With few columns, the lean gives the first more work early in a pass and the last more work late. Bands trail each
@@ -53,6 +43,17 @@ static double unevenness(const Schedule *schedule)
         return 1;
     const double leaning = 1 + 0.4 * schedule->form->lean[0][schedule->across] * (depth - 1) / length / rounds;
     return schedule->banded ? leaning * MAX(threads / depth, 1 + (threads - 1) / (rounds * depth)) : leaning;
+}
+
+/* Among many threads, one that waits holds up all behind it, so waits count twice. Columns that evict each other lose
+ * the whole gain of a time tile, so that is all but forbidden. */
+static double crowding(const Schedule *schedule)
+{
+    if (!(schedule->crowded || schedule->banded) || schedule->model->problem->threads <= 2 ||
+        schedule->tiling.depth == 1)
+        return 1;
+    const double waits = schedule->banded ? unevenness(schedule) : pow(pipeline_waits(schedule), 2);
+    return waits * pow(cache_overflow(schedule), 8);
 }
 
 /* A pipeline evens out its columns by itself, but with parts each trails by a whole tile. Elsewhere the last round of
