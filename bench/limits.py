@@ -18,7 +18,7 @@ def explain(case: Case) -> dict[str, Any]:
 
 
 def roofline(case: Case) -> float:
-    """GPoints/s if each buffer moves once. `explain` counts one that is only written twice, as a cache reads it first."""
+    """GPoints/s if each buffer moves once. `explain` counts a written one twice, as a cache reads it first."""
     facts = explain(case)
     element = 8 if "double" in (case.folder / f"{case.name}.stc").read_text() else 4
     only_written = sum(line.endswith("]: written") for line in facts["footprint"])

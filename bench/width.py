@@ -85,10 +85,10 @@ def measure(stencil: Path, drivers: dict[str, Path], most_bytes: float) -> list[
     point_bytes = json.loads(output(ROOT / "patus", "explain", *size_words(stencil, IN_CACHE[axes]), "--json"))["bytes"]
     results = []
     for size in (size for size in (IN_CACHE[axes], *SIZES[axes]) if math.prod(size) * point_bytes <= most_bytes):
-        rows = [
-            Result(stencil.stem, name, "x".join(map(str, size)), steps, *(1e-9 * math.prod(size) / s for s in times))
-            for name, times in ((name, drive(driver, size, steps)) for name, driver in drivers.items())
-        ]
+        rows = []
+        for name, driver in drivers.items():
+            rates = [1e-9 * math.prod(size) / seconds for seconds in drive(driver, size, steps)]
+            rows.append(Result(stencil.stem, name, "x".join(map(str, size)), steps, *rates))
         if size != IN_CACHE[axes]:
             words = [ROOT / "patus", "run", *size_words(stencil, size), f"--steps={steps}", "--no-validate", "--json"]
             done = subprocess.run(

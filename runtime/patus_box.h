@@ -195,6 +195,16 @@ static inline void patus_move_dense(const patus_layout *layout, void *level, voi
         patus_move_row(layout, (char *)level + patus_offset(layout, row.at) * layout->bytes, next, pack);
 }
 
+/* Long rows are taken in parts. Those of neighbouring rows fall into other sets of the first cache if the rows start
+ * about half a page apart. Returns the least odd number of lines, from `lines` on, for which they do. */
+static inline long patus_spread_lines(long lines)
+{
+    lines |= 1;
+    while (lines > 256 && (lines % 64 < 21 || lines % 64 > 43))
+        lines += 2;
+    return lines;
+}
+
 /* A dense layout, or a padded one. Padded rows start on a cache line, and rows and planes are an odd number of lines
  * apart, so that neighbours fall into different cache sets. Padding never adds more than a twelfth, or 1 MiB. */
 static inline patus_layout patus_lay_out(const patus_box *extents, patus_storage storage, bool padded)
@@ -209,10 +219,12 @@ static inline patus_layout patus_lay_out(const patus_box *extents, patus_storage
     long pitch = 1;
     for (int axis = 0; axis < PATUS_MAX_AXES; axis++) {
         long length = patus_greater(patus_length(extents, axis), 1), unit = axis ? 1 : PATUS_LINE / element_bytes;
-        long units = patus_divide_up(length, unit), room = length;
-        for (long wanted = units; padded && wanted <= (units | 1); wanted++)
-            if (cells / (double)length * (double)(wanted * unit) <= allowed)
-                room = wanted * unit;
+        const long units = patus_divide_up(length, unit),
+                   wanted[] = {units, units | 1, axis ? units | 1 : patus_spread_lines(units)};
+        long room = length;
+        for (int i = 0; padded && i < 3; i++)
+            if (cells / (double)length * (double)(wanted[i] * unit) <= allowed)
+                room = wanted[i] * unit;
         layout.low[axis] = extents->low[axis];
         layout.high[axis] = extents->end[axis] - 1;
         layout.pitch[axis] = axis == 0 && storage.run == 1 ? storage.members : pitch;

@@ -93,8 +93,8 @@ static double loop_cycles(const Schedule *schedule)
     }
     const double cycles = work->cycles + (1 - blocked) * (schedule->model->work[0].cycles * 1.1 - work->cycles + 0.5);
     const double streams = work->touched * lanes / schedule->kernel->target->vector_bytes;
-    const double row_cycles =
-        CYCLES_TO_START_A_ROW / block_points(schedule->block) + cycles * (fmod(schedule->row, lanes) ? 1 : 0.3);
+    const double row_cycles = CYCLES_TO_START_A_ROW / block_points(schedule->block) +
+                              cycles * (0.3 + ceil(fmod(schedule->row, lanes * schedule->block->size[0]) / lanes));
     return cycles + row_cycles * lanes / schedule->row + CYCLES_TO_START_A_SWEEP / vectors +
            (schedule->options[CONFIG_PREFETCH] ? CYCLES_TO_PREFETCH * streams : 0);
 }

@@ -174,7 +174,8 @@ static bool tiles_time(const Loop *loop)
 /* Every option can be 0. Those for memory are offered only where the grids do not fit the cores' own caches. */
 static void list_choices(const Problem *problem, int extra, GArray *list)
 {
-    static const int prefetches[] = {256, 512, 1024, 2048}, paddings[] = {11, 44}, rows_in_a_part[] = {16, 12, 8};
+    static const int prefetches[] = {256, 512, 1024, 2048}, paddings[] = {11, 44},
+                     rows_in_a_part[] = {24, 16, 12, 8, 6};
     static const int strips[] = {1024, 512, 256, 0}, parts_of_a_row[] = {4096, 2048, 1536, 1024, 0};
     const Kernel *kernel = problem->kernel;
     const int axes = kernel->stencil->axes;

@@ -72,13 +72,13 @@ static void emit_loop(Emitter *emitter, Writer *out, const Loop *loop, const cha
     case LOOP_APPLY: line(out, "patus_apply(worker, %s);", parent); return;
     case LOOP_TIME: {
         const char *stride = count_text(&scalars, loop->step);
-        line(out, "for (patus_tile %s = patus_begin_steps(%s); patus_next_steps(%s, %s, %s);) {", name, parent, tile,
-             parent, stride);
+        line(out, "patus_tile %s;", name);
+        line(out, "for (patus_begin_steps(%1$s, %2$s); patus_next_steps(%1$s, %2$s, %3$s);) {", tile, parent, stride);
         break;
     }
     case LOOP_STAGES:
-        line(out, "for (patus_stages stages = patus_begin_stages(%s); patus_next_stage(&stages, worker, %s);) {",
-             parent, parent);
+        line(out, "patus_stages stages;");
+        line(out, "for (patus_begin_stages(&stages, %1$s); patus_next_stage(&stages, worker, %1$s);) {", parent);
         break;
     case LOOP_BRANCH:
         line(out, "if (%s) {", scalar_statement(&scalars, expr_as_condition(emitter->stencil->pool, loop->condition)));

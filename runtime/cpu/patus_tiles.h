@@ -317,13 +317,11 @@ static inline bool patus_next_tile(patus_loop *loop)
     return true;
 }
 
-static inline patus_tile patus_begin_steps(const patus_tile *parent)
+static inline void patus_begin_steps(patus_tile *tile, const patus_tile *parent)
 {
-    patus_tile tile;
-    patus_copy_tile(&tile, parent);
-    tile.last = parent->first - 1;
-    tile.pipeline = NULL;
-    return tile;
+    patus_copy_tile(tile, parent);
+    tile->last = parent->first - 1;
+    tile->pipeline = NULL;
 }
 
 /* Strides are evened out, since a short last pass moves as much memory as a deep one. */
@@ -378,13 +376,11 @@ static inline bool patus_unskew(const patus_call *call, const patus_tile *parent
     return patus_clip(&tile->box, &points);
 }
 
-static inline patus_stages patus_begin_stages(const patus_tile *parent)
+static inline void patus_begin_stages(patus_stages *stages, const patus_tile *parent)
 {
-    patus_stages stages;
-    patus_copy_tile(&stages.tile, parent);
-    stages.stage = -1;
-    stages.part = 0;
-    return stages;
+    patus_copy_tile(&stages->tile, parent);
+    stages->stage = -1;
+    stages->part = 0;
 }
 
 static inline bool patus_next_stage(patus_stages *stages, const patus_worker *worker, const patus_tile *parent)
