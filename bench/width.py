@@ -63,7 +63,8 @@ def build(stencil: Path, compiler: str) -> Path:
     common = [compiler, "-fopenmp", "-I", folder, "-I", ROOT / "bench/width"]
     output(*common, "-O3", "-march=native", "-fno-math-errno", "-c", folder / "plain.c", "-o", folder / "plain.o")
     kernel = f"-DKERNEL=patus_of_{stencil.stem}_this"
-    output(*common, "-O2", kernel, ROOT / "bench/width/driver.c", folder / "plain.o", "-o", folder / "driver", "-lm")
+    output(*common, "-O2", kernel, "-c", ROOT / "bench/width/driver.c", "-o", folder / "driver.o")
+    output(*common, folder / "driver.o", folder / "plain.o", "-o", folder / "driver", "-lm")
     return folder / "driver"
 
 

@@ -138,7 +138,7 @@ def test_progress_is_a_bar_only_on_a_terminal(tmp_path):
         (["4", "1:$1"], "there is no $1"),
         (["@1x=4"], "C identifier"),
         (["@A=1", "@A=2"], "earlier range"),
-        (["1"] * 37, "at most 36"),
+        (["1"] * 41, "at most 40"),
         (["1:4", "C$0<2"], "there is no $0"),
         (["1:4", "C($1<2"], "bad constraint 'C($1<2': expected ')'"),
         (["1:4", "C" + "(" * 5000], "too long"),
