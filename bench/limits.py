@@ -3,6 +3,7 @@
 import argparse
 import json
 import math
+import os
 from functools import partial
 from typing import Any
 
@@ -65,6 +66,7 @@ def main() -> None:
     parser.add_argument("groups", nargs="*", default=list(groups), help="default: all")
     parser.add_argument("--budget", default="15s", help="for tuning each kernel of one step")
     options = parser.parse_args()
+    os.environ.setdefault("OMP_PROC_BIND", "spread")
     for name in options.groups:
         groups[name](options.budget)
         print()

@@ -93,7 +93,6 @@ class PythonPeer(Entrant):
             **os.environ,
             "PYTHONPATH": str(ROOT / "bench"),
             "GLIBC_TUNABLES": ":".join(f"glibc.malloc.{name}={value}" for name, value in MALLOC.items()),
-            "OMP_PROC_BIND": os.environ.get("OMP_PROC_BIND", "spread"),
             "HL_NUM_THREADS": str(self.rules.threads),
             "XDG_CACHE_HOME": str(KEPT),
             "XDG_CONFIG_HOME": str(KEPT),

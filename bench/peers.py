@@ -88,6 +88,7 @@ def parse_options() -> argparse.Namespace:
 def main() -> None:
     options = parse_options()
     os.environ["OMP_NUM_THREADS"] = str(options.threads)
+    os.environ.setdefault("OMP_PROC_BIND", "spread")
     KEPT.mkdir(parents=True, exist_ok=True)
     rules = Rules(options.threads, options.budget, options.avx2)
     everybody = [

@@ -29,7 +29,7 @@ points × steps over the time of the kernel alone.
 
 ## Method
 
-The programs take turns on one stencil, with the same threads, and a rate is the median of a program's turns. A turn \
+The programs take turns on one stencil, with the same pinned threads, and a rate is the median of a program's turns. A turn \
 takes all the steps. Compiling, allocating and filling are not timed.
 
 Before its first turn, each of Devito, pystencils and Halide runs the very kernel that is timed, at the full size and \
@@ -37,7 +37,7 @@ step count, on random grids. Every point must match an untiled kernel that patus
 The peers' formulas are written separately, in `bench/peer_stencils.py`. patus's tuned kernel passes its own \
 [validation](../docs/validation.md). The random grids give no denormals.
 
-All three peers have pinned threads, huge pages, rows that start on a cache line, and padded rows. Each gets \
+All three peers have huge pages, rows that start on a cache line, and padded rows. Each gets \
 patus's tuning time for a best-first search, whose four leaders are then timed in turns.
 
 | program | what is searched |

@@ -121,6 +121,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0, help="of the first random stencil")
     parser.add_argument("--most-gb", type=float, default=4, help="leave out the sizes at which a step moves more")
     options = parser.parse_args()
+    os.environ.setdefault("OMP_PROC_BIND", "spread")
     stencils = [
         *sorted((ROOT / "stencils").glob("*.stc")),
         *map(random_stencil, range(options.seed, options.seed + 10)),
