@@ -3,6 +3,7 @@ BUILD ?= build
 BINARY ?= patus
 CFLAGS ?= -O2 -g
 PACKAGES = glib-2.0 jansson hwloc nlopt
+SANITIZERS = -O1 -g -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
 PYTHON = .venv/bin/python
 YARDSTICK ?= $(wildcard ../*/yardstick/yardstick.c)
 JOBS := $(shell nproc)
@@ -55,11 +56,11 @@ $(UNIT_TESTS) $(BUILD)/bench/width/write_plain: %: %.o $(LIBRARY_OBJECTS)
 
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 DEBIAN_PACKAGES = build-essential pkg-config flex bison libglib2.0-dev libjansson-dev libhwloc-dev libnlopt-dev \
-                  python3-venv gfortran clang libomp-dev clang-format clang-tidy ccache cmake gnuplot-nox \
+                  python3-venv gfortran clang libclang-rt-dev libomp-dev clang-format clang-tidy ccache cmake gnuplot-nox \
                   ocl-icd-opencl-dev pocl-opencl-icd oclgrind qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross
 
 help: ## list the targets
-	@sed -n 's/^\([^ :]*\):.*## /\1\t/p' Makefile static.mk gpu.mk | sed 's/$$(BINARY)/patus/' | expand -t 24
+	@sed -n 's/^\([^ :]*\):.*## /\1\t/p' Makefile *.mk | sed 's/$$(BINARY)/patus/' | expand -t 24
 
 deps: ## install what building and testing need, on Debian or Ubuntu
 	@missing=$$(for package in $(DEBIAN_PACKAGES); do \
@@ -76,8 +77,7 @@ $(BUILD)/parser.c $(BUILD)/scanner.c .venv/ready: | $(filter deps,$(MAKECMDGOALS
 unit-tests: $(BINARY) $(UNIT_TESTS)
 
 sanitized: | $(filter deps,$(MAKECMDGOALS)) ## build build/sanitized/patus and the unit tests under ASan and UBSan
-	$(MAKE) BUILD=build/sanitized BINARY=build/sanitized/patus unit-tests \
-	    CFLAGS='-O1 -g -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all'
+	$(MAKE) BUILD=build/sanitized BINARY=build/sanitized/patus CFLAGS='$(SANITIZERS)' unit-tests
 
 test: $(BINARY) sanitized .venv/ready ## run the tests, on the sanitized compiler; ARGS go to pytest
 	MAKEFLAGS= PATUS='$(CURDIR)/build/sanitized/patus' $(PYTHON) -m pytest -q -n auto $(ARGS)
@@ -144,3 +144,4 @@ clean: ## remove all that was built
 
 include static.mk
 include gpu.mk
+include fuzz.mk
