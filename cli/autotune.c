@@ -6,122 +6,12 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
+#include "cli/options.h"
 #include "cli/progress.h"
-#include "dsl/suggest.h"
 #include "tuner/child.h"
 #include "tuner/ranges.h"
 
-enum { STATUS_FAILED = 1, STATUS_USAGE = 2, DEFAULT_TRIALS = 200 };
-
-static const char HELP[] =
-    "usage: patus autotune PROGRAM RANGE... [CCONSTRAINT...] [-mMETHOD] [OPTION...]\n"
-    "\n"
-    "Runs PROGRAM with one value from each RANGE, and finds the values with the lowest cost.\n"
-    "The cost is the last line of its output that is only a number; a non-zero exit fails the trial.\n"
-    "\n"
-    "  RANGE             N, a,b,c or start:[[*]step:]end; $0 is the first parameter\n"
-    "  RANGE!            search the other parameters for each of these values\n"
-    "  @NAME=RANGE       write the best value to tuned_params.h, beside PROGRAM\n"
-    "  CCONSTRAINT       a condition such as 'C$2<=$1'; here $1 is the first parameter\n"
-    "  -mMETHOD          auto (default), nelder-mead, subplex, direct, genetic, hooke-jeeves,\n"
-    "                    greedy, gce, random or exhaustive; also --method\n"
-    "  --budget BUDGET   a time (60s, 10m) or a number of trials; by default 200 trials\n"
-    "  --timeout TIME    when a run counts as hung; by default ten times the first good run\n"
-    "  --seed N          for the methods that draw random numbers\n";
-
-typedef struct {
-    GPtrArray *words; /* the program, then its ranges and constraints */
-    SearchSettings settings;
-    bool help;
-} Request;
-
-/* Fails with a usage error that names the nearest candidate, or all of them. */
-static bool refuse_unknown(const char *what, const char *word, const char *const *candidates, GError **error)
-{
-    const char *nearest = suggest_nearest(word, candidates);
-    g_autofree char *all = g_strjoinv(", ", (char **)candidates);
-    g_autofree char *hint = nearest ? g_strdup_printf("did you mean '%s'?", nearest) : g_strconcat("try ", all, NULL);
-    g_set_error(error, G_OPTION_ERROR, G_OPTION_ERROR_UNKNOWN_OPTION, "unknown %s '%s'; %s", what, word, hint);
-    return false;
-}
-
-static bool set_method(SearchSettings *settings, const char *text, GError **error)
-{
-    g_autofree const char **names = method_names();
-    settings->method = method_find(text);
-    return settings->method || refuse_unknown("method", text, names, error);
-}
-
-static bool set_budget(SearchSettings *settings, const char *text, GError **error)
-{
-    return budget_parse(text, &settings->budget, error);
-}
-
-static bool set_timeout(SearchSettings *settings, const char *text, GError **error)
-{
-    Budget limit = {0};
-    if (!budget_parse(text, &limit, NULL) || limit.seconds == 0)
-        g_set_error(error, G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE, "bad timeout '%s': give a time, such as 30s",
-                    text);
-    settings->trial_seconds = limit.seconds;
-    return limit.seconds > 0;
-}
-
-static bool set_seed(SearchSettings *settings, const char *text, GError **error)
-{
-    guint64 seed = 0;
-    if (!g_ascii_string_to_unsigned(text, 10, 0, G_MAXUINT32, &seed, error)) {
-        g_prefix_error(error, "bad seed: ");
-        return false;
-    }
-    settings->seed = (guint32)seed;
-    return true;
-}
-
-static const struct {
-    const char *name;
-    bool (*set)(SearchSettings *settings, const char *text, GError **error);
-} OPTIONS[] = {{"--method", set_method}, {"--budget", set_budget}, {"--timeout", set_timeout}, {"--seed", set_seed}};
-
-/* Reads "--name=value" or "--name value", and leaves `word` on the last word that it used. */
-static bool parse_option(SearchSettings *settings, char ***word, GError **error)
-{
-    g_autofree char *name = g_strndup(**word, strcspn(**word, "="));
-    const char *names[G_N_ELEMENTS(OPTIONS) + 2] = {"--help"}, *rest = **word + strlen(name);
-    for (size_t i = 0; i < G_N_ELEMENTS(OPTIONS); i++) {
-        names[i + 1] = OPTIONS[i].name;
-        if (!g_str_equal(name, OPTIONS[i].name))
-            continue;
-        if (*rest || (*word)[1])
-            return OPTIONS[i].set(settings, *rest ? rest + 1 : *++*word, error);
-        g_set_error(error, G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE, "%s needs a value", name);
-        return false;
-    }
-    return refuse_unknown("option", name, names, error);
-}
-
-/* GLib's option parser would take "-mgreedy" and the range "-4:4" for bundles of short options. */
-static bool parse_arguments(Request *request, char **argv, GError **error)
-{
-    bool good = true;
-    for (char **word = argv + 1; good && *word; word++) {
-        if (g_str_equal(*word, "--help") || g_str_equal(*word, "-h"))
-            request->help = true;
-        else if (g_str_has_prefix(*word, "-m"))
-            good = set_method(&request->settings, *word + 2, error);
-        else if (g_str_has_prefix(*word, "--"))
-            good = parse_option(&request->settings, &word, error);
-        else
-            g_ptr_array_add(request->words, *word);
-    }
-    if (good && !request->help && request->words->len < 2) {
-        g_set_error_literal(error, G_OPTION_ERROR, G_OPTION_ERROR_FAILED,
-                            "autotune needs a program and a range; see 'patus autotune --help'");
-        return false;
-    }
-    g_ptr_array_add(request->words, NULL);
-    return good;
-}
+enum { DEFAULT_TRIALS = 200 };
 
 static Budget default_budget(const Space *space, const Method *method)
 {
@@ -247,25 +137,31 @@ static bool tune(const char *name, const Ranges *ranges, SearchSettings settings
     return found && write_defines(&subject, outcome.winner, error);
 }
 
-static int report(const GError *error, int status)
+static bool read_timeout(const char *text, SearchSettings *settings, Diagnostics *diag)
 {
-    fprintf(stderr, "patus: error: %s\n", error->message);
-    return status;
+    Budget limit = {0};
+    if (text && (!budget_parse(text, &limit, NULL) || limit.seconds == 0))
+        return report_error(diag, NOWHERE, "bad timeout '%s': give a time, such as 30s", text);
+    settings->trial_seconds = limit.seconds;
+    return true;
 }
 
-int command_autotune(int argc G_GNUC_UNUSED, char **argv)
+static int autotune(const Options *options, Diagnostics *diag)
 {
-    g_autoptr(GPtrArray) words = g_ptr_array_new();
-    g_autoptr(GError) error = NULL;
-    Request request = {.words = words, .settings.start_time = clock_now()};
-    if (!parse_arguments(&request, argv, &error))
-        return report(error, STATUS_USAGE);
-    if (request.help) {
-        fputs(HELP, stdout);
-        return 0;
-    }
-    g_autoptr(Ranges) ranges = ranges_parse((const char *const *)words->pdata + 1, &error);
-    if (!ranges)
-        return report(error, STATUS_USAGE);
-    return tune(words->pdata[0], ranges, request.settings, &error) ? 0 : report(error, STATUS_FAILED);
+    SearchSettings settings;
+    if (!read_search_settings(options, NULL, &settings, diag) || !read_timeout(options->timeout, &settings, diag))
+        return EXIT_USAGE;
+    APPEND(options->files, NULL);
+    const char *const *words = (const char *const *)options->files->pdata;
+    GError *error = NULL;
+    g_autoptr(Ranges) ranges = ranges_parse(words + 1, &error);
+    if (ranges && tune(words[0], ranges, settings, &error))
+        return EXIT_SUCCESS;
+    report_gerror(diag, error);
+    return ranges ? EXIT_FAILURE : EXIT_USAGE;
+}
+
+int command_autotune(int argc, char **argv)
+{
+    return with_options(FOR_AUTOTUNE, argc, argv, autotune);
 }

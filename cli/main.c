@@ -1,36 +1,23 @@
 #include "cli/commands.h"
-#include "cli/options.h"
+#include "cli/help.h"
 #include "dsl/suggest.h"
 
 #include <stdio.h>
 #include <string.h>
 
-#define VERSION "0.1.0"
-
 static const struct {
-    const char *name, *usage, *purpose;
+    const char *name;
     int (*run)(int argc, char **argv);
 } commands[] = {
-    {"run", "run FILE.stc [NAME=VALUE...]", "compile, validate and run once", command_run},
-    {"tune", "tune FILE.stc NAME=VALUE...", "search, and leave the tuned kernel in the output folder", command_tune},
-    {"check", "check FILE...", "report the errors in stencils and strategies", command_check},
-    {"explain", "explain FILE.stc [NAME=VALUE...]", "show what the compiler sees and does", command_explain},
-    {"report", "report FOLDER", "write a page that shows why the tuned kernel won", command_report},
-    {"autotune", "autotune PROGRAM RANGE...", "tune any program", command_autotune},
-    {"codegen", NULL, NULL, command_generate}, /* the original's spellings */
-    {"codegen-x", NULL, NULL, command_generate},
+    {"run", command_run},
+    {"tune", command_tune},
+    {"check", command_check},
+    {"explain", command_explain},
+    {"report", command_report},
+    {"autotune", command_autotune},
+    {"codegen", command_generate}, /* the original's spellings */
+    {"codegen-x", command_generate},
 };
-
-static void print_usage(FILE *out)
-{
-    fputs("patus compiles stencils to fast, validated C, and tunes them.\n\nusage:\n"
-          "  patus FILE.stc                         generate an output folder\n",
-          out);
-    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-        if (commands[i].usage)
-            fprintf(out, "  patus %-33s%s\n", commands[i].usage, commands[i].purpose);
-    fputs("\n'patus COMMAND --help' and 'patus FILE.stc --help' list the options.\n", out);
-}
 
 static int dispatch(int argc, char **argv)
 {
@@ -43,6 +30,10 @@ static int dispatch(int argc, char **argv)
     }
     if (strcmp(word, "--version") == 0)
         return puts("patus " VERSION) < 0;
+    if (strcmp(word, "--manual") == 0) {
+        print_manual();
+        return EXIT_SUCCESS;
+    }
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
         if (strcmp(word, names[i] = commands[i].name) == 0)
             return commands[i].run(argc - 1, argv + 1);

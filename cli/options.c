@@ -1,32 +1,15 @@
 #include "cli/options.h"
 
+#include "cli/help.h"
 #include "cli/original_flags.h"
 #include "dsl/suggest.h"
 #include "runtime/patus_kernel.h"
+#include "tuner/clock.h"
 
 #include <stdio.h>
 #include <string.h>
 
 enum { FOR_BUILD = FOR_GENERATE | FOR_RUN | FOR_TUNE | FOR_EXPLAIN, FOR_ALL = FOR_BUILD | FOR_CHECK };
-
-static const struct {
-    Command command;
-    const char *name, *operands, *summary;
-} commands[] = {
-    {FOR_GENERATE, "patus", "FILE.stc [NAME=VALUE...]",
-     "Generates an output folder. Sizes, if given, are the ones that it is fastest for.\n\n  patus stencils/heat3d.stc "
-     "--outdir heat"},
-    {FOR_RUN, "patus run", "FILE.stc [NAME=VALUE...]",
-     "Compiles, validates and runs a stencil once.\n\n  patus run stencils/heat2d.stc nx=300 ny=200 --out "
-     "u=result.npy"},
-    {FOR_TUNE, "patus tune", "FILE.stc NAME=VALUE...",
-     "Searches for the fastest kernel at these sizes.\n\n  patus tune stencils/wave13.stc nx=512 ny=512 nz=512 "
-     "--budget 2m"},
-    {FOR_CHECK, "patus check", "FILE...",
-     "Reports every error in stencils and strategies.\n\n  patus check stencils/wave13.stc strategies/timetiled.stg"},
-    {FOR_EXPLAIN, "patus explain", "FILE.stc [NAME=VALUE...]",
-     "Shows a stencil's footprint, costs, dependences and loops.\n\n  patus explain stencils/iso25.stc"},
-};
 
 typedef struct {
     char *steps, *threads, *seed;
@@ -70,11 +53,19 @@ static void add_entries(GArray *entries, Options *options, Texts *texts)
         {FOR_RUN, {"no-validate", 0, 0, G_OPTION_ARG_NONE, &options->no_validate, "skip the checks", NULL}},
         {FOR_TUNE,
          {"budget", 0, 0, TEXT, &options->budget, "wall time, or a number of trials (default: 60s)", "60s|10m|200"}},
-        {FOR_TUNE,
+        {FOR_AUTOTUNE,
+         {"budget", 0, 0, TEXT, &options->budget, "wall time, or a number of trials (default: 200)", "60s|10m|200"}},
+        {FOR_REPORT, {"budget", 0, 0, TEXT, &options->budget, "wall time for measurements (default: 45s)", "45s|5m"}},
+        {FOR_REPORT,
+         {"no-measure", 0, 0, G_OPTION_ARG_NONE, &options->no_measure, "use only the stored measurements", NULL}},
+        {FOR_AUTOTUNE,
+         {"timeout", 0, 0, TEXT, &options->timeout, "when a run counts as hung (default: ten times the first good run)",
+          "TIME"}},
+        {FOR_TUNE | FOR_AUTOTUNE,
          {"method", 0, 0, TEXT, &options->method,
           "auto (default), nelder-mead, subplex, direct, genetic, hooke-jeeves, greedy, gce, random or exhaustive",
           "NAME"}},
-        {FOR_TUNE, {"seed", 0, 0, TEXT, &texts->seed, "for the methods that draw random numbers", "N"}},
+        {FOR_TUNE | FOR_AUTOTUNE, {"seed", 0, 0, TEXT, &texts->seed, "for the methods that draw random numbers", "N"}},
         {FOR_TUNE, {"resume", 0, 0, G_OPTION_ARG_NONE, &options->resume, "go on from the folder's journal", NULL}},
         {FOR_RUN | FOR_TUNE | FOR_EXPLAIN,
          {"json", 0, 0, G_OPTION_ARG_NONE, &options->json, "print one JSON object", NULL}},
@@ -84,6 +75,18 @@ static void add_entries(GArray *entries, Options *options, Texts *texts)
             g_array_append_val(entries, table[i].entry);
     if (options->command & (FOR_GENERATE | FOR_TUNE))
         add_original_entries(entries, &texts->original);
+    g_array_append_val(entries, ((GOptionEntry){"help", 'h', 0, G_OPTION_ARG_NONE, &options->help, "show the help"}));
+}
+
+GPtrArray *listed_options(Arena *arena, Command command)
+{
+    g_autoptr(GArray) entries = g_array_new(true, true, sizeof(GOptionEntry));
+    add_entries(entries, COPY(arena, (&(Options){command})), NEW(arena, Texts));
+    GPtrArray *listed = arena_list(arena);
+    for (const GOptionEntry *entry = (GOptionEntry *)entries->data; entry->long_name; entry++)
+        if (!(entry->flags & G_OPTION_FLAG_HIDDEN))
+            APPEND(listed, COPY(arena, entry));
+    return listed;
 }
 
 static void own_values(Arena *arena, const GArray *entries)
@@ -99,11 +102,11 @@ static bool sort_word(Options *options, const char *word, const GArray *entries,
 {
     size_t name = strspn(word, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_[],-");
     bool assigns = word[name] == '=' && (options->files->len || !g_file_test(word, G_FILE_TEST_EXISTS));
-    if (*word != '-' || strcmp(word, "--") == 0) {
-        if (*word != '-')
-            APPEND(assigns && options->command != FOR_CHECK ? options->assignments : options->files, word);
+    bool operand = *word != '-' || (options->command == FOR_AUTOTUNE && word[1] != '-'); /* a range, as in -4:4 */
+    if (operand)
+        APPEND(assigns && options->command & FOR_BUILD ? options->assignments : options->files, word);
+    if (operand || strcmp(word, "--") == 0)
         return true;
-    }
     GPtrArray *names = arena_list(diag->arena);
     for (guint i = 0; i < entries->len; i++)
         APPEND(names, arena_printf(diag->arena, "--%s", g_array_index(entries, GOptionEntry, i).long_name));
@@ -154,10 +157,32 @@ bool chooses_layout(const Options *options)
     return g_strcmp0(options->layout, "auto") == 0;
 }
 
-static bool check_operands(const Options *options, const char *operands, Diagnostics *diag)
+bool read_search_settings(const Options *options, const char *otherwise, SearchSettings *settings, Diagnostics *diag)
 {
+    GError *error = NULL;
+    const char *budget = options->budget ? options->budget : otherwise;
+    *settings = (SearchSettings){method_find(options->method ? options->method : "auto"), .start_time = clock_now(),
+                                 .seed = options->seed < 0 ? 0 : (guint32)options->seed};
+    if (budget && !budget_parse(budget, &settings->budget, &error))
+        return report_gerror(diag, error);
+    if (settings->method)
+        return true;
+    g_autofree const char **names = method_names();
+    g_autofree char *all = g_strjoinv(" ", (char **)names);
+    return report_error(diag, NOWHERE, "unknown method '%s': there are %s%s", options->method, all,
+                        suggest_hint_among(diag->arena, options->method, all));
+}
+
+static bool check_operands(const Options *options, Diagnostics *diag)
+{
+    if (options->command == FOR_AUTOTUNE)
+        return options->files->len > 1 ||
+               report_error(diag, NOWHERE, "autotune needs a program and a range; see 'patus autotune --help'");
+    if (options->command == FOR_REPORT)
+        return options->files->len == 1 ||
+               report_error(diag, NOWHERE, "name one output folder, as in 'patus report out'");
     if (!options->files->len)
-        return report_error(diag, NOWHERE, "no file given; the operands are %s", operands);
+        return report_error(diag, NOWHERE, "no file given; the operands are %s", command_operands(options->command));
     if (options->files->len > 1 && options->command != FOR_CHECK)
         return report_error(diag, NOWHERE, "'%s' is not NAME=VALUE, and there is a file already",
                             (char *)AT(options->files, 1));
@@ -170,39 +195,39 @@ static bool check_operands(const Options *options, const char *operands, Diagnos
     return !options->outdir || *options->outdir || report_error(diag, NOWHERE, "--outdir needs a name");
 }
 
-bool parse_options(Options *options, Command command, int argc, char **argv, Diagnostics *diag)
+static bool parse_options(Options *options, Command command, int argc, char **argv, Diagnostics *diag)
 {
     Arena *arena = diag->arena;
     *options =
         (Options){command, arena_list(arena), arena_list(arena), .fortran = -1,
                   .output = {.kernel_file = "kernel.c", .benchmark = true, .validation = true, .initialization = true}};
     options->output.program = arena_own(arena, g_file_read_link("/proc/self/exe", NULL), g_free);
-    size_t row = 0;
-    while (commands[row].command != command)
-        row++;
     Texts texts = {0};
     g_autoptr(GArray) entries = g_array_new(true, true, sizeof(GOptionEntry));
     add_entries(entries, options, &texts);
 
-    g_set_prgname(commands[row].name);
-    g_autoptr(GOptionContext) context = g_option_context_new(commands[row].operands);
-    g_option_context_set_summary(context, commands[row].summary);
+    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
+    g_option_context_set_help_enabled(context, false);
     g_option_context_set_ignore_unknown_options(context, true);
     g_option_context_add_main_entries(context, &g_array_index(entries, GOptionEntry, 0), NULL);
     char **words = arena_copy(arena, argv, (argc + 1) * sizeof *argv);
     for (int i = 1; i < argc; i++)
-        words[i] = complete_original_flag(arena, words[i]);
+        words[i] = command == FOR_AUTOTUNE && g_str_has_prefix(words[i], "-m")
+                       ? arena_printf(arena, "--method=%s", words[i] + 2)
+                       : complete_original_flag(arena, words[i]);
     GError *error = NULL;
     if (!g_option_context_parse(context, &argc, &words, &error))
         return report_gerror(diag, error);
     own_values(arena, entries);
+    if (options->help)
+        return true;
     options->embedded |= strcmp(*argv, "codegen-x") == 0;
     for (int i = 1; i < argc; i++)
         if (!sort_word(options, words[i], entries, diag))
             return false;
-    return apply_original_flags(&texts.original, options, diag) &&
-           check_operands(options, commands[row].operands, diag) && find_target(options, diag) &&
-           name_kernel_file(options, arena) && parse_count("steps", texts.steps, 0, G_MAXINT, &options->steps, diag) &&
+    return apply_original_flags(&texts.original, options, diag) && check_operands(options, diag) &&
+           find_target(options, diag) && name_kernel_file(options, arena) &&
+           parse_count("steps", texts.steps, 0, G_MAXINT, &options->steps, diag) &&
            parse_count("threads", texts.threads, 1, PATUS_MAX_THREADS, &options->threads, diag) &&
            parse_count("seed", texts.seed, 0, G_MAXUINT32, &options->seed, diag);
 }
@@ -212,7 +237,11 @@ int with_options(Command command, int argc, char **argv, int (*body)(const Optio
     g_autoptr(Arena) arena = arena_new();
     Diagnostics *diag = diagnostics_new(arena);
     Options options;
-    int status = parse_options(&options, command, argc, argv, diag) ? body(&options, diag) : EXIT_USAGE;
+    int status = parse_options(&options, command, argc, argv, diag) ? EXIT_SUCCESS : EXIT_USAGE;
+    if (status == EXIT_SUCCESS && options.help)
+        print_help(command);
+    else if (status == EXIT_SUCCESS)
+        status = body(&options, diag);
     fputs(diag->text->str, stderr);
     if (diag->errors > MAX_DIAGNOSTICS && g_hash_table_size(diag->seen) >= MAX_DIAGNOSTICS)
         fprintf(stderr, "patus: only the first %d errors are shown\n", MAX_DIAGNOSTICS);

@@ -4,7 +4,6 @@
 #include "cli/progress.h"
 #include "cli/summary.h"
 #include "codegen/blocks.h"
-#include "dsl/suggest.h"
 #include "tuner/layouts.h"
 
 #include <math.h>
@@ -20,21 +19,6 @@ typedef struct {
     Progress progress;
     double deadline; /* of the whole budget, of which the search may have only a part */
 } Tuning;
-
-static bool read_settings(const Options *options, SearchSettings *settings, Diagnostics *diag)
-{
-    GError *error = NULL;
-    *settings = (SearchSettings){method_find(options->method ? options->method : "auto"), .start_time = clock_now(),
-                                 .seed = options->seed < 0 ? 0 : (guint32)options->seed};
-    if (!budget_parse(options->budget ? options->budget : "60s", &settings->budget, &error))
-        return report_gerror(diag, error);
-    if (settings->method)
-        return true;
-    g_autofree const char **names = method_names();
-    g_autofree char *all = g_strjoinv(" ", (char **)names);
-    return report_error(diag, NOWHERE, "unknown method '%s': there are %s%s", options->method, all,
-                        suggest_hint_among(diag->arena, options->method, all));
-}
 
 static double rate(const Job *job, double seconds_per_step)
 {
@@ -193,7 +177,7 @@ static int tune(const Options *options, Diagnostics *diag)
 {
     Job job;
     Tuning tuning = {.job = &job};
-    if (!read_settings(options, &tuning.settings, diag))
+    if (!read_search_settings(options, "60s", &tuning.settings, diag))
         return EXIT_USAGE;
     if (!job_open(&job, options, NULL, diag) || !job_settle(&job, true))
         return job_failure(&job);

@@ -145,9 +145,9 @@ def test_progress_is_a_bar_only_on_a_terminal(tmp_path):
         (["1:4", "-mgredy"], "did you mean 'greedy'?"),
         (["1:4", "--budgte=3"], "did you mean '--budget'?"),
         (["1:4", "--budget=soon"], "bad budget"),
-        (["1:4", "--budget"], "needs a value"),
+        (["1:4", "--budget"], "Missing argument for --budget"),
         (["1:4", "--timeout=3"], "bad timeout"),
-        (["1:4", "--seed=x"], "bad seed"),
+        (["1:4", "--seed=x"], "--seed takes a whole number"),
     ],
 )
 def test_bad_usage_runs_nothing(tmp_path, words, message):

@@ -4,7 +4,8 @@
 
 static const char STENCIL[] =
     "stencil s (float grid a(0 .. n, 0 .. m), float grid b(0 .. n, 0 .. m)[2], const float grid c(0 .. n, 0 .. m),\n"
-    "           double grid d, const double grid e, float grid unused, float param k) { domainsize = (1 .. n, 1 .. m);\n"
+    "           double grid d, const double grid e, float grid unused, float param k) { domainsize = (1 .. n, 1 .. "
+    "m);\n"
     "operation { a[x, y; t+1] = a[x-1, y; t] + b[x, y; t; 0] * c[x, y]; b[x, y; t; 1] = k; d[x, y; t] = e[x, y]; } }";
 
 void fuzz(const char *bytes, size_t size)
