@@ -46,7 +46,7 @@ COMMENT  "/*"([^*]|"*"+[^*/])*
         return YYEOF;
 %}
 
-{SPACE}+|\xEF\xBB\xBF|\xC2\xA0 { /* white space, a byte-order mark, a no-break space */ }
+{SPACE}+|\xC2\xA0              { /* white space, a no-break space */ }
 "//"[^\r\n]*|{COMMENT}"*"+"/"  { }
 {COMMENT}"*"*                  { return FAULT("this comment is never closed"); }
 
@@ -87,7 +87,7 @@ COMMENT  "/*"([^*]|"*"+[^*/])*
 "||"                           { return WITH_TEXT(OR); }
 "=="|"!="|"<="|">="|"<"|">"    { return WITH_TEXT(COMPARISON); }
 [-+*/]"="                      { return WITH_TEXT(UPDATE); }
-[-+*/%^!=]                     { return WITH_TEXT(yytext[0]); }
+[-+*/%^!=]                     { return WITH_TEXT((int)yytext[0]); }
 [][(){},;:?.]                  { return yytext[0]; }
 
 "**"                           { return FAULT("a power is written 'a ^ b'"); }
