@@ -106,9 +106,12 @@ bool report_gerror(Diagnostics *diag, GError *error)
 const Source *source_read(Diagnostics *diag, const char *path)
 {
     /* Reading stops at the limit, so that a huge file or an endless device is refused at once. */
-    char *text = arena_alloc(diag->arena, MAX_FILE_BYTES + 2);
+    GString *bytes = arena_string(diag->arena);
     FILE *file = fopen(path, "rb");
-    size_t length = file ? fread(text, 1, MAX_FILE_BYTES + 1, file) : 0;
+    for (char chunk[BUFSIZ]; file && !feof(file) && !ferror(file) && bytes->len <= MAX_FILE_BYTES;)
+        g_string_append_len(bytes, chunk, (gssize)fread(chunk, 1, sizeof chunk, file));
+    const char *text = bytes->str;
+    const size_t length = bytes->len;
     int failure = !file || ferror(file) ? errno : 0;
     const size_t mark = g_str_has_prefix(text, "\xEF\xBB\xBF") ? 3 : 0; /* a byte-order mark is dropped */
     if (file)
@@ -118,13 +121,14 @@ const Source *source_read(Diagnostics *diag, const char *path)
     else if (length > MAX_FILE_BYTES)
         report_error(diag, NOWHERE, "'%s' is larger than the limit of %d MiB", path, MAX_FILE_BYTES >> 20);
     else
-        return COPY(diag->arena, (&(Source){arena_printf(diag->arena, "%s", path), text + mark, length - mark}));
+        return COPY(diag->arena, (&(Source){arena_printf(diag->arena, "%s", path), text + mark, length - mark,
+                                            NEW(diag->arena, Usage)}));
     return NULL;
 }
 
 const Source *source_of(Arena *arena, const char *name, const char *text)
 {
-    return COPY(arena, (&(Source){name, text, strlen(text)}));
+    return COPY(arena, (&(Source){name, text, strlen(text), NEW(arena, Usage)}));
 }
 
 const char *location_text(Arena *arena, Location where)

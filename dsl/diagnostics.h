@@ -3,9 +3,15 @@
 
 #include "dsl/arena.h"
 
+/* What a file's stencils have used so far of the limits that they share. */
+typedef struct {
+    int tokens, stencils, terms;
+} Usage;
+
 typedef struct {
     const char *name, *text;
     int length;
+    Usage *usage;
 } Source;
 
 /* Bytes `start` up to `end` of a source. With no source, a message has no place. */

@@ -1,11 +1,14 @@
-/* How large an input may be. Past a limit, patus refuses with a located error. */
+/* How large an input may be. Past a limit, patus refuses with a located error. docs/limits.md lists them. */
 #pragma once
 
 enum {
     MAX_AXES = 6,
     MAX_FILE_BYTES = 4 << 20,
+    MAX_TOKENS = 500000,     /* in one file */
+    MAX_STENCILS = 256,      /* in one file */
+    MAX_NAME = 200,          /* characters */
     MAX_NESTING = 256,       /* brackets, operands and loops inside each other */
-    MAX_EXPANSION = 1000000, /* terms that one stencil may take to expand, sets included */
+    MAX_EXPANSION = 1000000, /* terms that one file may take to expand, sets and local arrays included */
     MAX_OPERATIONS = 50000,  /* distinct values in one stencil */
     MAX_OFFSET = 1024,       /* distance from a point to a cell that it reads */
     MAX_LEVELS = 16,         /* time levels of one grid */

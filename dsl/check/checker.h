@@ -19,6 +19,7 @@ typedef struct Symbol {
     int *stages;         /* for each element of a local, how many stages had ended when it was set */
     Argument *argument;
     int loop;    /* the loop that a tile belongs to, or that a strategy's local is declared in */
+    guint place; /* in the list of those in scope */
     bool broken; /* its declaration had an error, so its uses report none */
     struct Symbol *shadowed;
 } Symbol;
@@ -41,7 +42,7 @@ typedef struct Checker {
     GPtrArray *declared;  /* the symbols in scope, innermost last */
     guint scope;          /* where the innermost scope starts in that list */
     GPtrArray *functions; /* the user's */
-    int expansion;
+    bool past_limit;
 
     GPtrArray *stages; /* the list being built */
     Stage *stage;      /* the open one, or NULL */
@@ -69,6 +70,8 @@ int axis_named(const Checker *checker, const char *name);
 void report_unknown(Checker *checker, const Node *node);
 
 /* expression.c */
+/* Counts terms against the file's limit. Once a limit has been passed and reported, it fails in silence. */
+bool spend_terms(Checker *checker, const Node *node, int terms);
 const Expr *lower(Checker *checker, const Node *node);
 /* The conjunction of a list of conditions, which may be NULL. */
 const Expr *lower_conditions(Checker *checker, const Node *list);

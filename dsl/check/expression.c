@@ -152,22 +152,24 @@ static const Expr *lower_number(Checker *checker, const Node *node)
     return isfinite(value) ? expr_number(checker->pool, value) : FAIL(checker, node, "this number is too large");
 }
 
-static bool within_limits(Checker *checker, const Node *node)
+bool spend_terms(Checker *checker, const Node *node, int terms)
 {
-    if (checker->expansion > MAX_EXPANSION)
+    if (checker->past_limit)
         return false;
-    if (++checker->expansion > MAX_EXPANSION)
-        return report_error(checker->diag, node->where, "this expands past the limit of %d terms", MAX_EXPANSION);
-    if (checker->context == IN_STRATEGY || g_hash_table_size(checker->pool->nodes) <= MAX_OPERATIONS)
+    if ((node->where.source->usage->terms += terms) > MAX_EXPANSION)
+        report_error(checker->diag, node->where, "this expands past the limit of %d terms", MAX_EXPANSION);
+    else if (checker->context != IN_STRATEGY && g_hash_table_size(checker->pool->nodes) > MAX_OPERATIONS)
+        report_error(checker->diag, node->where, "the stencil passes the limit of %d operations", MAX_OPERATIONS);
+    else
         return true;
-    checker->expansion = MAX_EXPANSION + 1;
-    return report_error(checker->diag, node->where, "the stencil passes the limit of %d operations", MAX_OPERATIONS);
+    checker->past_limit = true;
+    return false;
 }
 
 const Expr *lower(Checker *checker, const Node *node)
 {
     const Expr *right;
-    if (!within_limits(checker, node))
+    if (!spend_terms(checker, node, 1))
         return NULL;
     switch (node->kind) {
     case NODE_NUMBER: return lower_number(checker, node);

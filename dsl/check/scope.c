@@ -38,14 +38,6 @@ Symbol *lookup(const Checker *checker, const char *name)
     return g_hash_table_lookup(checker->symbols, name);
 }
 
-static bool in_innermost_scope(const Checker *checker, const Symbol *symbol)
-{
-    for (guint i = checker->scope; symbol && i < checker->declared->len; i++)
-        if (AT(checker->declared, i) == symbol)
-            return true;
-    return false;
-}
-
 Symbol *declare(Checker *checker, SymbolKind kind, const char *name, Location where, const Shape *shape)
 {
     Symbol *symbol = NEW(checker->arena, Symbol);
@@ -54,7 +46,7 @@ Symbol *declare(Checker *checker, SymbolKind kind, const char *name, Location wh
     symbol->stages = arena_alloc(checker->arena, symbol->shape.count * sizeof *symbol->stages);
 
     bool scalar = kind != SYMBOL_GRID && !symbol->shape.rank && checker->context != IN_STRATEGY;
-    if (in_innermost_scope(checker, symbol->shadowed)) {
+    if (symbol->shadowed && symbol->shadowed->place >= checker->scope) {
         report_error(checker->diag, where, "'%s' is declared twice", name);
         report_note(checker->diag, symbol->shadowed->where, "'%s' is first declared here", name);
         return symbol;
@@ -65,6 +57,7 @@ Symbol *declare(Checker *checker, SymbolKind kind, const char *name, Location wh
         report_error(checker->diag, where, "'%s' is a constant; choose another name", name);
     }
     g_hash_table_insert(checker->symbols, (void *)name, symbol);
+    symbol->place = checker->declared->len;
     APPEND(checker->declared, symbol);
     return symbol;
 }

@@ -140,7 +140,7 @@ static void declare_local(Checker *checker, const Node *node)
 {
     Shape shape;
     Type type = lower_type(CHILD(node, 0));
-    bool sound = lower_shape(checker, CHILD(node, 1), &shape);
+    bool sound = lower_shape(checker, CHILD(node, 1), &shape) && spend_terms(checker, node, shape.count);
     const Expr **values = arena_alloc(checker->arena, shape.count * sizeof *values);
     sound = sound && (!CHILD(node, 2) || lower_initialiser(checker, CHILD(node, 2), &shape, type, values));
     Symbol *local = declare(checker, SYMBOL_LOCAL, node->text, node->name, &shape);

@@ -33,7 +33,7 @@
 /* Only called when the parser's stack is full. */
 static void yyerror(Location *where, G_GNUC_UNUSED void *scanner, Parsing *parsing, G_GNUC_UNUSED const char *message)
 {
-    report_error(parsing->diag, *where, "this is nested deeper than the limit of %d levels", MAX_NESTING);
+    pass_limit(parsing, *where, MAX_NESTING, "levels of nesting");
 }
 }
 
@@ -213,7 +213,7 @@ static int yyreport_syntax_error(const yypcontext_t *context, G_GNUC_UNUSED void
     const char *found = yypcontext_token(context) == YYSYMBOL_YYEOF
                             ? "the end of the file"
                             : arena_printf(arena, "'%s'", location_text(arena, where));
-    if (parsing->too_deep)
+    if (parsing->past_limit)
         return 0;
     /* What is missing at the end of a line is shown there, not at whatever starts the next. */
     Location before = parsing->previous;

@@ -3,6 +3,7 @@
 %option noyywrap nounput noinput nodefault never-interactive 8bit
 
 %top{
+#include "dsl/limits.h"
 #include "dsl/syntax/parsing.h"
 
 #include "parser.h"
@@ -42,7 +43,10 @@ COMMENT  "/*"([^*]|"*"+[^*/])*
         return yyextra->strategy ? START_STRATEGY : START_STENCILS;
     }
     yyextra->previous = yyextra->token;
-    if (yyextra->too_deep)
+    Usage *usage = yyextra->token.source->usage;
+    if (++usage->tokens > MAX_TOKENS)
+        pass_limit(yyextra, yyextra->token, MAX_TOKENS, "tokens in a file");
+    if (yyextra->past_limit)
         return YYEOF;
 %}
 
@@ -51,7 +55,9 @@ COMMENT  "/*"([^*]|"*"+[^*/])*
 {COMMENT}"*"*                  { return FAULT("this comment is never closed"); }
 
 <STENCILS>{
-"stencil"                      { return STENCIL; }
+"stencil"                      { if (++usage->stencils > MAX_STENCILS)
+                                     pass_limit(yyextra, yyextra->token, MAX_STENCILS, "stencils in a file");
+                                 return STENCIL; }
 "const"                        { return WITH_TEXT(CONST); }
 "float"|"double"               { return WITH_TEXT(TYPE); }
 "iterate"{SPACE}+"while"       { return ITERATE; }
@@ -79,7 +85,9 @@ COMMENT  "/*"([^*]|"*"+[^*/])*
 
 {DIGITS}/".."                  |
 ({DIGITS}"."?[0-9]*|"."{DIGITS}){EXPONENT}?[fF]? { return WITH_TEXT(NUMBER); }
-[A-Za-z_][A-Za-z0-9_]*|\xCF\x80 { return WITH_TEXT(NAME); }
+[A-Za-z_][A-Za-z0-9_]*|\xCF\x80 { if (yyleng > MAX_NAME)
+                                     pass_limit(yyextra, yyextra->token, MAX_NAME, "characters in a name");
+                                 return WITH_TEXT(NAME); }
 
 "..."                          { return ELLIPSIS; }
 ".."                           { return DOTS; }

@@ -7,6 +7,13 @@
 
 #include <string.h>
 
+void pass_limit(Parsing *parsing, Location where, int limit, const char *what)
+{
+    if (!parsing->past_limit)
+        report_error(parsing->diag, where, "this is past the limit of %d %s", limit, what);
+    parsing->past_limit = true;
+}
+
 /* A long sum leans left and is walked in a loop, so its length does not count as depth. */
 static void adopt(Parsing *parsing, Node *parent, Node *child)
 {
@@ -16,9 +23,8 @@ static void adopt(Parsing *parsing, Node *parent, Node *child)
         return;
     parent->damaged |= child->damaged;
     parent->depth = MAX(parent->depth, child->depth + !(spine && child->kind == NODE_BINARY));
-    if (parent->depth > MAX_NESTING && !parsing->too_deep)
-        parsing->too_deep = !report_error(parsing->diag, parent->where,
-                                          "this is nested deeper than the limit of %d levels", MAX_NESTING);
+    if (parent->depth > MAX_NESTING)
+        pass_limit(parsing, parent->where, MAX_NESTING, "levels of nesting");
 }
 
 Node *node_new(Parsing *parsing, NodeKind kind, Location where, const Node *name, int count, Node *const *children)
@@ -51,7 +57,7 @@ static const Node *parse(Diagnostics *diag, Location span, bool strategy)
     yyscan_t scanner;
     yylex_init_extra(&parsing, &scanner);
     yy_scan_bytes(span.source->text + span.start, span.end - span.start, scanner);
-    bool parsed = yyparse(scanner, &parsing) == 0 && !parsing.too_deep;
+    bool parsed = yyparse(scanner, &parsing) == 0 && !parsing.past_limit;
     yylex_destroy(scanner);
     return parsed ? parsing.root : NULL;
 }
