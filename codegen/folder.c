@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <ftw.h>
 #include <glib/gstdio.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -94,10 +95,8 @@ static OutputFile list_file(Arena *arena, const char *folder, const GPtrArray *f
     return (OutputFile){LIST_FILE, list->str};
 }
 
-bool write_folder(const char *folder, const GPtrArray *files, Diagnostics *diag)
+static bool replace_files(const char *folder, const GPtrArray *files, Diagnostics *diag)
 {
-    if (!check_folder(folder, files, diag))
-        return false;
     bool existed = g_file_test(folder, G_FILE_TEST_IS_DIR);
     g_autofree char *staging = g_build_filename(folder, ".patus-XXXXXX", NULL);
     if (!make_parent(staging) || !g_mkdtemp(staging))
@@ -116,5 +115,18 @@ bool write_folder(const char *folder, const GPtrArray *files, Diagnostics *diag)
             written = report_error(diag, NOWHERE, "cannot write '%s': %s", (char *)AT(changed, i), g_strerror(errno));
     }
     remove_folder(written || existed ? staging : folder);
+    return written;
+}
+
+/* A signal waits until the folder is whole. */
+bool write_folder(const char *folder, const GPtrArray *files, Diagnostics *diag)
+{
+    if (!check_folder(folder, files, diag))
+        return false;
+    sigset_t all, before;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &before);
+    const bool written = replace_files(folder, files, diag);
+    sigprocmask(SIG_SETMASK, &before, NULL);
     return written;
 }
