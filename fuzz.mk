@@ -22,3 +22,7 @@ fuzzers: | $(filter deps,$(MAKECMDGOALS))
 $(patsubst %,$(BUILD)/tests/fuzz/fuzz_%,$(FUZZERS)): %: %.o $(BUILD)/tests/fuzz/fuzz.o $(LIBRARY_OBJECTS) \
                                                     $(filter-out %/main.o,$(CLI_SOURCES:%.c=$(BUILD)/%.o))
 	$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -o $@ $^ $(LIBRARIES)
+
+.PHONY: random-stencils
+random-stencils: $(BINARY) .venv/ready ## check 5,000 random stencils against the oracle; it resumes; ARGS='--count N'
+	MAKEFLAGS= $(PYTHON) tests/random_stencils.py build/random-stencils $(ARGS)
