@@ -10,6 +10,8 @@ import numpy as np
 
 ROOT = Path(__file__).resolve().parent.parent
 PATUS = Path(os.environ.get("PATUS", ROOT / "patus"))
+# Without sanitizers, which allow neither a limit on address space nor a tracer.
+PLAIN_PATUS = ROOT / "patus"
 STRATEGIES = ["simple", "cacheblocked", "cacheblocked2", "timetiled"]
 ARCH_FLAGS = {"generic": None, "sse": "sse2", "avx": "avx", "avx2": "avx2", "avx512": "avx512dq"}
 ARCHS = list(ARCH_FLAGS)

@@ -216,6 +216,22 @@ def test_paths_with_spaces_quotes_and_accents(folder):
     assert support.execute("./bench", 5, 4, cwd=odd / "out put").stdout.endswith("Validation OK.\n")
 
 
+def test_a_locale_with_a_decimal_comma(folder):
+    support.execute("localedef", "--inputfile=de_DE", "--charmap=ISO-8859-1", folder / "de_DE")
+    env = {"LOCPATH": str(folder), "LC_ALL": "de_DE"}
+    assert support.execute("printf", "%.1f", "1", env=env).stdout == "1,0"
+    support.patus("run", "heat.stc", "alpha=0.125", *ARRAYS, cwd=folder, env=env)
+    np.testing.assert_array_equal(np.load(folder / "result.npy"), heated(0.125))
+
+    support.patus("tune", "heat.stc", *SIZES, "--unroll=1", "--budget=2", cwd=folder, env=env)
+    results = []
+    for locale in (env, {}):
+        support.patus("heat.stc", "--unroll=1", cwd=folder, env=locale)
+        support.patus("report", "out", "--no-measure", cwd=folder, env=locale)
+        results.append(contents(folder / "out"))
+    assert results[0] == results[1]
+
+
 # Arrays
 
 
@@ -327,6 +343,22 @@ def test_windows_text_with_tabs_and_accents(folder):
     (folder / "heat.stc").write_bytes(text.replace("\n", "\r\n").encode())
     support.patus("run", "heat.stc", *ARRAYS, cwd=folder)
     np.testing.assert_array_equal(np.load(folder / "result.npy"), heated())
+
+
+def test_windows_text_gives_the_same_kernel_from_every_kind_of_file(folder):
+    texts = {
+        "heat.stc": HEAT,
+        "own.stg": (support.ROOT / "strategies/cacheblocked.stg").read_text(),
+        "layout.txt": "Arch cpu\n    Struct one By row\n    Field dp temperature\n",
+    }
+    kernels = []
+    for windows in (False, True):
+        for name, text in texts.items():
+            saved = ("\ufeff// ∂u/∂t\n" + text).replace("    ", "\t").replace("\n", "\r\n") if windows else text
+            (folder / name).write_bytes(saved.encode())
+        support.patus("heat.stc", "--strategy=own.stg", "--layout=layout.txt", cwd=folder)
+        kernels.append([(folder / "out" / name).read_bytes() for name in ("kernel.c", "kernel.h", "tuned_params.h")])
+    assert kernels[0] == kernels[1]
 
 
 def test_caret_lines_up_under_tabs_in_windows_text(folder):
