@@ -1,6 +1,9 @@
 # `make help` lists the targets.
-BUILD ?= build
-BINARY ?= patus
+# Not `?=`: conda's compilers put a BUILD in the environment.
+BUILD = build
+BINARY = patus
+# Where flex and bison write. A tarball from `make dist` brings their output.
+SYNTAX := $(or $(wildcard generated),$(BUILD))
 CFLAGS ?= -O2 -g
 PACKAGES = glib-2.0 jansson hwloc nlopt
 SANITIZERS = -O1 -g -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
@@ -10,7 +13,7 @@ JOBS := $(shell nproc)
 MAKEFLAGS += $(if $(filter 0,$(MAKELEVEL)),-j$(JOBS)) --no-print-directory
 
 # Not `:=`, because `make deps` may install the libraries after this file is read.
-FLAGS = -std=c11 -D_GNU_SOURCE -Wall -Wextra -Wno-missing-field-initializers -I. -iquote runtime -I$(BUILD) \
+FLAGS = -std=c11 -D_GNU_SOURCE -Wall -Wextra -Wno-missing-field-initializers -I. -iquote runtime -I$(SYNTAX) \
          $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES))) $(if $(WERROR),-Werror)
 LIBRARIES = $(shell pkg-config --libs $(PACKAGES)) -lm
 
@@ -30,20 +33,24 @@ C_FILES = $(shell find dsl codegen tuner cli runtime tests examples bench -name 
 $(BINARY): $(CLI_SOURCES:%.c=$(BUILD)/%.o) $(LIBRARY_OBJECTS) ## (default) build ./patus
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
 
-$(BUILD)/%.o: %.c | $(BUILD)/parser.c $(BUILD)/scanner.c
+$(BUILD)/%.o: %.c | $(SYNTAX)/parser.c $(SYNTAX)/scanner.c
 	@mkdir -p $(@D)
 	$(CC) $(FLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
-$(GENERATED): %.o: %.c | $(BUILD)/parser.c $(BUILD)/scanner.c
+$(BUILD)/parser.o: $(SYNTAX)/parser.c
+$(BUILD)/scanner.o: $(SYNTAX)/scanner.c
+$(BUILD)/embedded.o: $(BUILD)/embedded.c
+$(GENERATED): | $(SYNTAX)/parser.c $(SYNTAX)/scanner.c
+	@mkdir -p $(@D)
 	$(CC) $(FLAGS) $(CFLAGS) -Wno-implicit-fallthrough -Wno-unused-parameter -Wno-sign-compare -Wno-unused-but-set-variable -MMD -MP -c -o $@ $<
 
-$(BUILD)/parser.c: dsl/syntax/parser.y
+$(SYNTAX)/parser.c: dsl/syntax/parser.y
 	@mkdir -p $(@D)
-	bison -Wall,no-precedence -Werror --defines=$(BUILD)/parser.h -o $@ $<
+	bison -Wall,no-precedence -Werror --defines=$(SYNTAX)/parser.h -o $@ $<
 
-$(BUILD)/scanner.c: dsl/syntax/scanner.l
+$(SYNTAX)/scanner.c: dsl/syntax/scanner.l
 	@mkdir -p $(@D)
-	flex --header-file=$(BUILD)/scanner.h -o $@ $<
+	flex --header-file=$(SYNTAX)/scanner.h -o $@ $<
 
 $(BUILD)/embedded.c: codegen/embed.sh $(EMBEDDED)
 	@mkdir -p $(@D)
@@ -57,7 +64,8 @@ $(UNIT_TESTS) $(BUILD)/bench/width/write_plain: %: %.o $(LIBRARY_OBJECTS)
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 DEBIAN_PACKAGES = build-essential pkg-config flex bison libglib2.0-dev libjansson-dev libhwloc-dev libnlopt-dev \
                   python3-venv gfortran clang libclang-rt-dev libomp-dev clang-format clang-tidy ccache cmake gnuplot-nox \
-                  ocl-icd-opencl-dev pocl-opencl-icd oclgrind qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross
+                  ocl-icd-opencl-dev pocl-opencl-icd oclgrind qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross \
+                  locales groff-base vim strace
 
 help: ## list the targets
 	@sed -n 's/^\([^ :]*\):.*## /\1\t/p' Makefile *.mk | sed 's/$$(BINARY)/patus/' | expand -t 24
@@ -67,7 +75,7 @@ deps: ## install what building and testing need, on Debian or Ubuntu
 	    dpkg-query -W -f '$${Status}' $$package 2>/dev/null | grep -q 'ok installed' || echo $$package; done); \
 	[ -z "$$missing" ] || { $(SUDO) apt-get update && $(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y $$missing; }
 
-$(BUILD)/parser.c $(BUILD)/scanner.c .venv/ready: | $(filter deps,$(MAKECMDGOALS))
+$(SYNTAX)/parser.c $(SYNTAX)/scanner.c .venv/ready: | $(filter deps,$(MAKECMDGOALS))
 
 .venv/ready: tests/requirements.txt
 	python3 -m venv .venv
@@ -145,3 +153,4 @@ clean: ## remove all that was built
 include static.mk
 include gpu.mk
 include fuzz.mk
+include install.mk

@@ -96,7 +96,7 @@ static void print_roff(const char *request, const char *text)
 void print_manual(void)
 {
     g_autoptr(Arena) arena = arena_new();
-    puts(".TH PATUS 1 \"\" \"patus " VERSION "\"\n.SH NAME\npatus \\- " PURPOSE "\n.SH SYNOPSIS");
+    puts(".TH PATUS 1 \"\" \"patus " VERSION "\"\n.SH NAME\npatus \\- " PURPOSE "\n.SH SYNOPSIS\n.ad l\n.nh");
     for (const Topic *topic = topics; topic->name; topic++)
         printf(".B %s\n%s [OPTION...]\n.br\n", topic->name, topic->operands);
     puts(".SH COMMANDS");
@@ -117,5 +117,5 @@ void print_manual(void)
          ".TP\n.B TMPDIR\nWhere kernels are compiled.\n"
          ".SH FILES\nUnder the prefix that patus is installed in:\n"
          ".TP\n.I share/patus/stencils\nThe stencil library, which the examples above call stencils/.\n"
-         ".TP\n.I share/doc/patus\nThe manual. Start with docs/tutorial.md.");
+         ".TP\n.I share/patus/docs\nThe manual. Start with tutorial.md.");
 }

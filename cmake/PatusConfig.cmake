@@ -1,13 +1,14 @@
-# The CMake package of patus. Point Patus_DIR at this folder, then:
+# The CMake package of patus. Install patus, or point Patus_DIR at this folder, then:
 #
 #   find_package(Patus REQUIRED)
 #   patus_add_stencil(<target> <file.stc> [ARCH <arch>] [TUNING <tuning.json>] [STRATEGY <name or file.stg>]
 #                     [INCLUDE <functions.h>] [LAYOUT <file>] [OPTIONS <words for patus>...])
 #
-# Patus_EXECUTABLE is the program: by default the one that was built beside this folder, or else the one on the PATH.
+# Patus_EXECUTABLE is the program: by default the one that was built or installed with this file, or else the one on the PATH.
 cmake_policy(VERSION 3.18...3.25)
 
-find_program(Patus_EXECUTABLE patus HINTS "${CMAKE_CURRENT_LIST_DIR}/.." DOC "The patus stencil compiler")
+find_program(Patus_EXECUTABLE patus HINTS "${CMAKE_CURRENT_LIST_DIR}/.." "${CMAKE_CURRENT_LIST_DIR}/../../../bin"
+             DOC "The patus stencil compiler")
 if(NOT EXISTS "${Patus_EXECUTABLE}")
     set(Patus_FOUND FALSE)
     set(Patus_NOT_FOUND_MESSAGE "The program patus was not found. Build it, or set Patus_EXECUTABLE to its path.")

@@ -1,0 +1,1 @@
+autocmd BufNewFile,BufRead *.stc,*.stg setlocal filetype=patus
