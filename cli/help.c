@@ -75,8 +75,11 @@ void print_help(Command command)
 {
     g_autoptr(Arena) arena = arena_new();
     const Topic *topic = topic_of(command);
-    printf("usage: %s %s [OPTION...]\n\n%s\n\nexample:\n  %s\n\noptions:\n", topic->name, topic->operands,
-           topic->details, topic->example);
+    printf("usage: %s %s [OPTION...]\n\n%s\n\nexample:\n  %s\n", topic->name, topic->operands, topic->details,
+           topic->example);
+    if (strstr(topic->example, "stencils/"))
+        puts("  (stencils/ is in patus's sources; `make install` puts it in PREFIX/share/patus)");
+    puts("\noptions:");
     const GPtrArray *options = listed_options(arena, command);
     EACH (const GOptionEntry, option, options)
         printf("  %-28s  %s\n", option_text(arena, option), option->description);

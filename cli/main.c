@@ -24,6 +24,8 @@ static int dispatch(int argc, char **argv)
     const char *word = argc > 1 ? argv[1] : "";
     const char *names[G_N_ELEMENTS(commands) + 1] = {NULL};
     bool help = strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0;
+    if (strcmp(word, "help") == 0 && argc > 2 && *argv[2] != '-')
+        return dispatch(3, (char *[]){argv[0], argv[2], "--help", NULL});
     if (help || argc == 1) {
         print_usage(help ? stdout : stderr);
         return help ? EXIT_SUCCESS : EXIT_USAGE;

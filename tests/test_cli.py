@@ -60,6 +60,10 @@ def test_help_names_every_command():
     assert all(command in text for command in ("run", "tune", "check", "explain"))
 
 
+def test_help_as_a_command():
+    assert support.patus("help", "tune").stdout == support.patus("tune", "--help").stdout
+
+
 def test_no_arguments_is_bad_usage():
     assert "usage" in support.patus(status=2).stderr.lower()
 
