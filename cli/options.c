@@ -25,7 +25,8 @@ static void add_entries(GArray *entries, Options *options, Texts *texts)
     } table[] = {
         {FOR_ALL,
          {"arch", 0, 0, TEXT, &options->arch,
-          "cpu (the best here; default), scalar, generic, sse, avx, avx2, avx512, gpu (= cuda) or opencl", "ARCH"}},
+          "cpu (the best here; default), scalar, generic, sse, avx, avx2, avx512, x86, neon, gpu (= cuda) or opencl",
+          "ARCH"}},
         {FOR_ALL,
          {"strategy", 0, 0, TEXT, &options->strategy,
           "timetiled (default), simple, cacheblocked, cacheblocked2; on a GPU, streamed (default) or gpu; or a file",
