@@ -10,9 +10,9 @@
  * Bytes that a core gets in a cycle from each source. The figure for memory is lowered to that of a full node. */
 static const double FROM_L2 = 32, FROM_L3 = 48, FROM_MEMORY = 5, FROM_NEIGHBOUR = 4;
 static const double FROM_MEMORY_TO_A_NODE = 200; /* all threads together: two sockets of DDR5 */
-static const double USABLE_L2 = 1.2, USABLE_L3 = 0.7;
+static const double USABLE_L1 = 1.15, USABLE_L2 = 1.2, USABLE_L3 = 0.8;
 /* The prefetcher must find each contiguous run of cells anew, and then goes on past its end. */
-static const double BYTES_LOST_ON_A_RUN = 1000, BYTES_LOST_ON_A_STRIP = 60;
+static const double BYTES_LOST_ON_A_RUN = 1000, BYTES_LOST_ON_A_STRIP = 150;
 static const double CYCLES_TO_START_A_ROW = 30, CYCLES_TO_START_A_SWEEP = 250, CYCLES_TO_PREFETCH = 0.2;
 static const double CYCLES_TO_MISS = 100; /* the one line of each row that a time tile leans into along x */
 static const double CYCLES_TO_END_A_PASS = 1500;
@@ -45,7 +45,7 @@ CacheModel *cache_model_new(const Problem *problem)
  * ideal, and the large ones less so than the first. */
 static double traffic(double working_set, double capacity, double few, double many)
 {
-    const double fill = pow(working_set / capacity, capacity < 1e5 ? 6 : 3);
+    const double fill = pow(working_set / capacity, capacity < 1e5 ? 6 : 4);
     return MIN(few, many) + MAX(many - few, 0) * fill / (1 + fill);
 }
 
@@ -99,12 +99,20 @@ static double loop_cycles(const Schedule *schedule)
            (schedule->options[CONFIG_PREFETCH] ? CYCLES_TO_PREFETCH * streams : 0);
 }
 
+/* The share of a strip's time that goes to finding each of its rows anew. */
+static double strip_penalty(const Schedule *schedule)
+{
+    const double element = (double)schedule->kernel->target->vector_bytes / kernel_lanes(schedule->kernel);
+    return schedule->row < schedule->tiling.sizes[0] ? BYTES_LOST_ON_A_STRIP / element / schedule->row : 0;
+}
+
 /* Cycles for a vector to fill the first cache. */
 static double near_cycles(const Schedule *schedule)
 {
     const BlockWork *work = schedule->work;
-    const double l1 = (double)schedule->model->problem->machine->l1.bytes;
-    const double by_rows = traffic(work->held_rows * schedule->row, l1, row_traffic(schedule), work->rows);
+    const double l1 = USABLE_L1 * (double)schedule->model->problem->machine->l1.bytes;
+    const double by_rows = traffic(work->held_rows * schedule->row, l1, row_traffic(schedule), work->rows) *
+                           (1 + (schedule->options[CONFIG_STRIP] ? strip_penalty(schedule) : 0));
     const double lanes = kernel_lanes(schedule->kernel);
     const bool thrashes =
         schedule->stream == 1 && work->held_rows * lanes / schedule->kernel->target->vector_bytes > MOST_ROWS;
@@ -116,12 +124,11 @@ static double stream_penalty(const Schedule *schedule)
 {
     const double element = (double)schedule->kernel->target->vector_bytes / kernel_lanes(schedule->kernel);
     const double width = schedule->tiling.sizes[0];
-    double penalty = 1;
+    double penalty = 1 + strip_penalty(schedule) / 2;
     const double run = width < schedule->model->lengths[0] ? width : width * schedule->tiling.inner[1];
     if (schedule->stream > 1 || (schedule->stream && run == width))
         penalty += BYTES_LOST_ON_A_RUN / element / run;
-    if (schedule->row < width)
-        penalty += BYTES_LOST_ON_A_STRIP / element / schedule->row;
+
     /* A register block along y takes neighbouring rows in turn, so that a plane is no longer one stream. */
     if (schedule->stream > 1 && schedule->block->size[1] > 1)
         penalty *= 1.07;
