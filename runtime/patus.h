@@ -25,7 +25,11 @@ typedef enum {
     PATUS_UNSUPPORTED_CPU,
     PATUS_NO_DEVICE,
     PATUS_DEVICE_FAILED,
-    PATUS_NOT_RESERVED
+    PATUS_NOT_RESERVED,
+    PATUS_BAD_RANKS,
+    PATUS_THIN_SHARE,
+    PATUS_RANKS_DISAGREE,
+    PATUS_MPI_FAILED
 } patus_status;
 
 /* Where a grid's cells are. Its arrays start at the cell whose coordinates are `low`. */
@@ -59,6 +63,10 @@ static inline const char *patus_status_text(patus_status status)
     case PATUS_NO_DEVICE: return "there is no device, or no driver for it";
     case PATUS_DEVICE_FAILED: return "the device reported an error";
     case PATUS_NOT_RESERVED: return "these grids have no workspace on the device; call the kernel's _reserve first";
+    case PATUS_BAD_RANKS: return "the domain cannot be cut into these shares";
+    case PATUS_THIN_SHARE: return "a share is thinner than its halo";
+    case PATUS_RANKS_DISAGREE: return "the ranks disagree on an argument that they must share";
+    case PATUS_MPI_FAILED: return "MPI is not running, or cannot do what the config asks";
     }
     return "unknown status";
 }

@@ -97,6 +97,43 @@ static inline bool patus_clip(patus_box *box, const patus_box *within)
     return left;
 }
 
+/* Widens a box, which may be empty, to hold another. */
+static inline void patus_widen(patus_box *hull, const patus_box *box)
+{
+    const bool found = patus_volume(hull) > 0, adds = patus_volume(box) > 0;
+    for (int axis = 0; axis < PATUS_AXES && adds; axis++) {
+        hull->low[axis] = found ? patus_lesser(hull->low[axis], box->low[axis]) : box->low[axis];
+        hull->end[axis] = found ? patus_greater(hull->end[axis], box->end[axis]) : box->end[axis];
+    }
+}
+
+/* Moves a box along an axis. */
+static inline void patus_slide(patus_box *box, int axis, long by)
+{
+    box->low[axis] += by;
+    box->end[axis] += by;
+}
+
+/* Cuts what a hole leaves of a box into at most two boxes for each axis, and returns how many. */
+static inline int patus_carve(patus_box box, const patus_box *hole, patus_box *rest)
+{
+    patus_box within = *hole;
+    int count = 0;
+    rest[0] = box;
+    if (!patus_clip(&within, &box))
+        return patus_volume(&box) > 0;
+    for (int axis = PATUS_AXES; axis-- > 0;) {
+        patus_box below = box, above = box;
+        below.end[axis] = box.low[axis] = within.low[axis];
+        above.low[axis] = box.end[axis] = within.end[axis];
+        if (patus_length(&below, axis))
+            rest[count++] = below;
+        if (patus_length(&above, axis))
+            rest[count++] = above;
+    }
+    return count;
+}
+
 /* One of `shares` slabs of a box, cut along the slowest axis that is long enough. */
 static inline patus_box patus_share(patus_box box, long share, long shares)
 {

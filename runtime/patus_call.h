@@ -13,7 +13,8 @@ typedef struct {
     patus_layout layouts[PATUS_GRIDS];
     double params[PATUS_PARAMS], invariants[PATUS_INVARIANTS];
     patus_box pieces[PATUS_BOXES];
-    const char *problem; /* in words, after PATUS_OUT_OF_BOUNDS */
+    const char *problem;           /* in words, after PATUS_OUT_OF_BOUNDS */
+    const struct patus_zone *zone; /* with MPI, the points that a rank is to compute; or NULL */
 } patus_call;
 
 static inline int patus_element_bytes(const patus_call *call, const patus_field *field)
@@ -107,6 +108,7 @@ static inline patus_status patus_call_init(patus_call *call, const patus_plan *p
                                            const void *params)
 {
     call->problem = NULL;
+    call->zone = NULL;
     if (!plan || !grids || (!params && plan->kernel->param_count))
         return PATUS_NULL_POINTER;
     const patus_kernel *kernel = call->kernel = plan->kernel;
@@ -142,16 +144,6 @@ static inline patus_status patus_call_init(patus_call *call, const patus_plan *p
     }
     call->problem = kernel->prepare(plan->sizes, call->params, call->invariants, call->pieces);
     return call->problem && !idle ? PATUS_OUT_OF_BOUNDS : PATUS_OK;
-}
-
-/* Widens a box, which may be empty, to hold another. */
-static inline void patus_widen(patus_box *hull, const patus_box *box)
-{
-    const bool found = patus_volume(hull) > 0, adds = patus_volume(box) > 0;
-    for (int axis = 0; axis < PATUS_AXES && adds; axis++) {
-        hull->low[axis] = found ? patus_lesser(hull->low[axis], box->low[axis]) : box->low[axis];
-        hull->end[axis] = found ? patus_greater(hull->end[axis], box->end[axis]) : box->end[axis];
-    }
 }
 
 /* The smallest box round the points of a stage; an empty one if it has none. */

@@ -79,14 +79,10 @@ static inline bool patus_match_border(const patus_call *call, const patus_field 
             patus_box written = call->pieces[writer->box];
             if (!patus_piece_writes(writer, (int)(field - call->kernel->fields)) || !patus_clip(&written, &box))
                 continue;
-            for (int axis = PATUS_AXES; axis-- > 0;) {
-                patus_box below = box, above = box;
-                below.end[axis] = box.low[axis] = written.low[axis];
-                above.low[axis] = box.end[axis] = written.end[axis];
-                if (!patus_match_border(call, field, from, to, copy, below, stage, piece + 1) ||
-                    !patus_match_border(call, field, from, to, copy, above, stage, piece + 1))
+            patus_box rest[2 * PATUS_AXES];
+            for (int i = patus_carve(box, &written, rest); i-- > 0;)
+                if (!patus_match_border(call, field, from, to, copy, rest[i], stage, piece + 1))
                     return false;
-            }
             return true;
         }
     return patus_match_box(call, field, from, to, &patus_no_shift, &box, copy);

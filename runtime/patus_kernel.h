@@ -93,6 +93,7 @@ typedef struct {
 typedef struct patus_worker patus_worker;
 typedef struct patus_tile patus_tile;
 typedef struct patus_gpu_code patus_gpu_code;
+typedef struct patus_distribution patus_distribution;
 
 typedef struct {
     int axes, size_count, grid_count, field_count, param_count, result_count, config_count, tunable_count, block_count;
@@ -120,6 +121,7 @@ typedef struct {
     /* The strategy, on a CPU. */
     void (*traverse)(patus_worker *worker, const patus_tile *run, const double *sizes, const int *config);
     const patus_gpu_code *gpu;
+    const patus_distribution *distribution; /* with MPI */
 } patus_kernel;
 
 /* Whether a pipeline cuts rows that its strategy leaves whole, to give each thread a column. Neighbours then share a

@@ -21,14 +21,27 @@
 
 #define PATUS_LARGEST ((double)(1L << 44)) /* coordinate, number of cells or step; so that no index overflows */
 
-typedef struct {
+typedef struct patus_plan {
     const patus_kernel *kernel;
     double sizes[PATUS_SIZES];
     int config[PATUS_CONFIG];
     patus_box boxes[1 + PATUS_GRIDS]; /* the domain, then each grid's extents */
     long steps;
     struct patus_program *program; /* on a GPU */
+
+    /* A distributed plan's boxes are those of one rank, and it has its own way to run. */
+    struct patus_team *team;
+    const long *pitches; /* PATUS_MAX_AXES for each grid that is allocated, or NULL */
+    patus_status (*run)(const struct patus_plan *plan, void *grids, const void *params, patus_mode mode,
+                        long first_step, long steps, void *results, void *stream);
 } patus_plan;
+
+/* PATUS_TUNED_FOR for a pitch. Those of a rank depend on its config, so even the harness must look. */
+#ifdef PATUS_MPI
+#define PATUS_TUNED_FOR_PITCH(tuned, actual) ((tuned) != 0 && (tuned) == (actual))
+#else
+#define PATUS_TUNED_FOR_PITCH PATUS_TUNED_FOR
+#endif
 
 static inline int patus_option_of(const patus_plan *plan, patus_option option)
 {
@@ -139,8 +152,12 @@ static inline void patus_describe(const patus_plan *plan, void *grids, bool padd
 {
     const patus_kernel *kernel = plan->kernel;
     memset(grids, 0, kernel->memory_offset + sizeof(void *));
-    for (int i = 0; i < kernel->grid_count; i++)
-        *patus_layout_of(kernel, grids, i) = patus_lay_out(&plan->boxes[1 + i], kernel->grids[i].storage, padded);
+    for (int i = 0; i < kernel->grid_count; i++) {
+        patus_layout *layout = patus_layout_of(kernel, grids, i);
+        *layout = patus_lay_out(&plan->boxes[1 + i], kernel->grids[i].storage, padded);
+        if (padded && plan->pitches)
+            memcpy(layout->pitch, plan->pitches + i * PATUS_MAX_AXES, sizeof layout->pitch);
+    }
 }
 
 /* The bytes to leave before a buffer's first cell, for the domain's first cell to be aligned. */

@@ -262,7 +262,7 @@ static void emit_variant(Emitter *emitter, Writer *out, const Piece *piece, cons
             g_string_append_printf(parameters, ", const long %s", pitch_name(emitter, grid, axis));
             g_string_append_printf(given, ", %s", pitch);
             g_string_append_printf(tuned, ", %s", pitch_macro(emitter->stencil, grid, axis));
-            g_string_append_printf(test, " && PATUS_TUNED_FOR(%s, %s)", pitch_macro(emitter->stencil, grid, axis),
+            g_string_append_printf(test, " && PATUS_TUNED_FOR_PITCH(%s, %s)", pitch_macro(emitter->stencil, grid, axis),
                                    pitch);
         }
     for (int extra = CONFIG_STREAMING; specialised && extra <= CONFIG_PREFETCH; extra++) {

@@ -119,8 +119,7 @@ static inline void patus_run_steps(patus_worker *worker, patus_job *job)
     }
 }
 
-/* One thread's part of a job. Each thread of the team calls this, and ends with the same job and buffers. */
-static inline void patus_work(patus_worker *worker, patus_job *job, patus_slot *slots, int thread, int threads)
+static inline void patus_begin_work(patus_worker *worker, patus_mode mode, patus_slot *slots, int thread, int threads)
 {
     patus_call *call = &worker->call;
     worker->thread = thread;
@@ -129,10 +128,17 @@ static inline void patus_work(patus_worker *worker, patus_job *job, patus_slot *
     worker->epoch = worker->step = worker->steps_before = worker->steps = 0;
     memset(worker->in_place, 0, sizeof worker->in_place);
     slots[thread] = (patus_slot){0, worker};
-    if (job->mode == PATUS_SIMPLEST || job->mode == PATUS_INITIALIZE) {
-        call->form = job->mode == PATUS_SIMPLEST ? call->kernel->forms[0] : call->kernel->initial;
+    if (mode == PATUS_SIMPLEST || mode == PATUS_INITIALIZE) {
+        call->form = mode == PATUS_SIMPLEST ? call->kernel->forms[0] : call->kernel->initial;
         call->block = -1;
     }
+}
+
+/* One thread's part of a job. Each thread of the team calls this, and ends with the same job and buffers. */
+static inline void patus_work(patus_worker *worker, patus_job *job, patus_slot *slots, int thread, int threads)
+{
+    const patus_call *call = &worker->call;
+    patus_begin_work(worker, job->mode, slots, thread, threads);
     unsigned long callers_mode = patus_set_float_mode(PATUS_FLUSH_DENORMALS, true);
     if (job->mode != PATUS_INITIALIZE)
         patus_run_steps(worker, job);
@@ -195,6 +201,8 @@ static inline void patus_join(patus_call *call, patus_job *job)
 static inline patus_status patus_run(const patus_plan *plan, void *grids, const void *params, patus_mode mode,
                                      long first_step, long steps, void *results)
 {
+    if (plan && plan->run)
+        return plan->run(plan, grids, params, mode, first_step, steps, results, NULL);
     patus_call call;
     patus_job job = {mode, first_step, steps, 0, {0}};
     patus_status status = patus_check_job(&call, plan, grids, params, &job);

@@ -170,10 +170,20 @@ static inline void patus_sweep_piece(const patus_worker *worker, const patus_pie
     box->low[0] = low;
 }
 
+#ifdef PATUS_MPI
+static inline void patus_sweep_zone(patus_call *call, const patus_stage *stage, long step, const patus_box *box);
+#endif
+
 /* Computes the points of a stage that lie in a box. */
 static inline void patus_sweep_stage(patus_worker *worker, const patus_stage *stage, long step, const patus_box *box)
 {
     const patus_call *call = &worker->call;
+#ifdef PATUS_MPI
+    if (call->zone) {
+        patus_sweep_zone(&worker->call, stage, step, box);
+        return;
+    }
+#endif
     if (worker->step != step)
         patus_enter_step(worker, step);
     for (const patus_piece *piece = stage->pieces; piece < stage->pieces + stage->piece_count; piece++) {

@@ -32,9 +32,9 @@ typedef struct {
 /* A box of cells that are `words` ints long, to copy or compare. */
 typedef struct {
     patus_tiling tiling;
-    long start[2], first[2],
-        pitch[PATUS_AXES]; /* for the source and the target: an index, and its cell's place in the row */
-    int words, copy, run, members;
+    long start[2], first[2]; /* for the source and the target: the index of an int, and its cell's place in the row */
+    long pitch[2][PATUS_AXES];
+    int words, copy, run[2], members[2];
 } patus_match_arguments;
 
 /* A time tile has three axes whatever the stencil's rank: x, the rows of a plane, and the axis that it streams along.

@@ -34,13 +34,25 @@ static inline int patus_attribute(patus_queue *queue, cudaDeviceAttr attribute)
     return value;
 }
 
-static inline void patus_open_device(patus_queue *queue, patus_device *device)
+static inline int patus_count_devices(patus_queue *queue)
 {
     int count = 0;
     const cudaError_t error = cudaGetDeviceCount(&count);
     if (error != cudaSuccess || count == 0)
         patus_refuse(queue, PATUS_NO_DEVICE, "there is no usable CUDA device (%s)",
                      cudaGetErrorString(error == cudaSuccess ? cudaErrorNoDevice : error));
+    return count;
+}
+
+static inline void patus_take_device(patus_queue *queue, int turn)
+{
+    const int count = patus_count_devices(queue);
+    PATUS_TRY(cudaSetDevice, turn % count);
+}
+
+static inline void patus_open_device(patus_queue *queue, patus_device *device)
+{
+    patus_count_devices(queue);
     device->shared_bytes = patus_attribute(queue, cudaDevAttrMaxSharedMemoryPerBlockOptin);
     device->threads = patus_attribute(queue, cudaDevAttrMaxThreadsPerBlock);
     device->multiprocessors = patus_attribute(queue, cudaDevAttrMultiProcessorCount);

@@ -57,6 +57,8 @@ __attribute__((format(printf, 3, 4))) static inline bool patus_refuse(patus_queu
     return false;
 }
 
+/* Makes the default device the one whose turn this is, counting round all that there are. */
+static inline void patus_take_device(patus_queue *queue, int turn);
 /* Finds the device of the queue's stream, or the default one. */
 static inline void patus_open_device(patus_queue *queue, patus_device *device);
 static inline void patus_close_device(patus_device *device);

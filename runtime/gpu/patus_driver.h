@@ -61,6 +61,8 @@ static inline void patus_drive(patus_driver *driver, patus_job *job)
 static inline patus_status patus_gpu_run(const patus_plan *plan, void *grids, const void *params, patus_mode mode,
                                          long first_step, long steps, void *results, void *stream)
 {
+    if (plan && plan->run)
+        return plan->run(plan, grids, params, mode, first_step, steps, results, stream);
     patus_driver driver;
     patus_job job = {mode, first_step, steps, 0, {0}};
     const patus_status status = patus_driver_init(&driver, plan, grids, params, &job, stream);

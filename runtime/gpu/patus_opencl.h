@@ -28,30 +28,32 @@ static inline bool patus_opencl_succeeded(patus_queue *queue, cl_int error, cons
 #define PATUS_ASK(what, value) PATUS_TRY(clGetDeviceInfo, queue->device->id, what, sizeof(value), &(value), NULL)
 #define PATUS_STREAM ((cl_command_queue)(queue->stream ? queue->stream : queue->device->stream))
 
-/* The first GPU of any platform, or else the first device of any kind. */
-static inline cl_device_id patus_first_device(void)
+/* A GPU of the first platform that has any, or else a device of any kind. */
+static inline cl_device_id patus_device_in_turn(int turn)
 {
     enum { MOST = 16 };
     cl_platform_id platforms[MOST];
-    cl_uint count = 0;
-    cl_device_id device;
+    cl_uint count = 0, found = 0;
+    cl_device_id devices[MOST];
     if (clGetPlatformIDs(MOST, platforms, &count) != CL_SUCCESS)
         return NULL;
     for (int any = 0; any < 2; any++)
         for (cl_uint i = 0; i < count && i < MOST; i++)
-            if (clGetDeviceIDs(platforms[i], any ? CL_DEVICE_TYPE_ALL : CL_DEVICE_TYPE_GPU, 1, &device, NULL) ==
-                CL_SUCCESS)
-                return device;
+            if (clGetDeviceIDs(platforms[i], any ? CL_DEVICE_TYPE_ALL : CL_DEVICE_TYPE_GPU, MOST, devices, &found) ==
+                    CL_SUCCESS &&
+                found)
+                return devices[turn % patus_lesser(found, MOST)];
     return NULL;
 }
 
-/* It lasts as long as the process, so that a kernel's plans can share their buffers. */
-static inline cl_command_queue patus_default_queue(patus_queue *queue)
+/* It lasts as long as the process, so that a kernel's plans can share their buffers. So only the first
+ * `turn` counts. */
+static inline cl_command_queue patus_default_queue(patus_queue *queue, int turn)
 {
     static cl_command_queue made;
     cl_context context = NULL;
     pthread_mutex_lock(&patus_opencl_lock);
-    cl_device_id device = made ? NULL : patus_first_device();
+    cl_device_id device = made ? NULL : patus_device_in_turn(turn);
     if (device) {
         PATUS_MAKE(context, clCreateContext, NULL, 1, &device, NULL, NULL);
         PATUS_MAKE(made, clCreateCommandQueue, context, device, CL_QUEUE_PROFILING_ENABLE);
@@ -63,9 +65,14 @@ static inline cl_command_queue patus_default_queue(patus_queue *queue)
     return found;
 }
 
+static inline void patus_take_device(patus_queue *queue, int turn)
+{
+    patus_default_queue(queue, turn);
+}
+
 static inline void patus_open_device(patus_queue *queue, patus_device *device)
 {
-    cl_command_queue stream = queue->stream ? queue->stream : patus_default_queue(queue);
+    cl_command_queue stream = queue->stream ? queue->stream : patus_default_queue(queue, 0);
     cl_command_queue_properties properties = 0;
     PATUS_TRY(clGetCommandQueueInfo, stream, CL_QUEUE_CONTEXT, sizeof(void *), &device->context, NULL);
     PATUS_TRY(clGetCommandQueueInfo, stream, CL_QUEUE_DEVICE, sizeof(void *), &device->id, NULL);

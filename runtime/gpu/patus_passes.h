@@ -43,6 +43,15 @@ static inline bool patus_fits_ints(const patus_call *call)
     return fits;
 }
 
+static inline void patus_copy_border_to_spares(const patus_driver *driver, const patus_field *field)
+{
+    const patus_call *call = &driver->call;
+    for (int i = 0; i < patus_spare_levels(call->kernel, field); i++)
+        patus_match_border(call, field, call->buffers[field->first_buffer],
+                           driver->workspace->spares[field->first_buffer + i], true, patus_own_cells(call, field), 0,
+                           0);
+}
+
 /* Whether this call can take some steps in time tiles. If so, the spare buffers get their borders. */
 static inline bool patus_begin_passes(patus_driver *driver, long steps)
 {
@@ -64,9 +73,8 @@ static inline bool patus_begin_passes(patus_driver *driver, long steps)
         patus_box own = patus_own_cells(call, field);
         if (field->written && (steps > 1 || overlap->sees_new_level || patus_clip(&own, &hull)))
             patus_levels_agree(call, field, &own);
-        for (int i = 0; steps > 1 && i < patus_spare_levels(kernel, field); i++)
-            patus_match_border(call, field, call->buffers[field->first_buffer],
-                               driver->workspace->spares[field->first_buffer + i], true, own, 0, 0);
+        if (steps > 1)
+            patus_copy_border_to_spares(driver, field);
     }
     return can && patus_found_no_difference(driver);
 }

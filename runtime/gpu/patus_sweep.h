@@ -65,13 +65,13 @@ patus_match(PATUS_ARGUMENTS patus_match_arguments a, PATUS_GLOBAL int *differs, 
         PATUS_EACH (axis, PATUS_AXES)
             more &= part.first[axis] < part.end[axis];
         while (more) {
-            long index = 0;
-            PATUS_EACH (axis, PATUS_AXES)
-                index += rest.first[axis] * a.pitch[axis];
-            const long source =
-                (a.start[0] + index + PATUS_SKIPPED(a.first[0] + rest.first[0], a.run, a.members)) * a.words;
-            const long target =
-                (a.start[1] + index + PATUS_SKIPPED(a.first[1] + rest.first[0], a.run, a.members)) * a.words;
+            long cell[2];
+            PATUS_EACH (side, 2) {
+                cell[side] = PATUS_SKIPPED(a.first[side] + rest.first[0], a.run[side], a.members[side]);
+                PATUS_EACH (axis, PATUS_AXES)
+                    cell[side] += rest.first[axis] * a.pitch[side][axis];
+            }
+            const long source = a.start[0] + cell[0] * a.words, target = a.start[1] + cell[1] * a.words;
             for (int word = 0; word < a.words; word++)
                 if (a.copy)
                     to[target + word] = from[source + word];

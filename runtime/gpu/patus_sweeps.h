@@ -52,32 +52,50 @@ static inline patus_launch patus_cut_box(const patus_driver *driver, const patus
     return launch;
 }
 
+/* One side of a copy or a comparison: an array that starts some bytes into a buffer, and how far the box is shifted. */
+typedef struct {
+    const void *buffer;
+    const patus_layout *layout;
+    long skip;
+    const patus_shift *shift;
+} patus_side;
+
 /* The answer of a comparison stays on the device until patus_found_no_difference. */
+static inline void patus_match_sides(patus_driver *driver, const patus_side *from, const patus_side *to,
+                                     const patus_box *box, bool copy)
+{
+    const patus_shape shape = patus_simplest_shape();
+    void *const buffers[] = {driver->workspace->differs, (void *)from->buffer, (void *)to->buffer};
+    if (patus_volume(box) == 0)
+        return;
+    patus_match_arguments arguments;
+    patus_launch launch = patus_cut_box(driver, &shape, box, &arguments.tiling);
+    arguments.words = (int)(from->layout->bytes / (long)sizeof(int));
+    arguments.copy = copy;
+    for (int i = 0; i < 2; i++) {
+        const patus_side *side = i ? to : from;
+        const patus_layout *layout = side->layout;
+        arguments.first[i] = box->low[0] + side->shift->along[0] - layout->low[0];
+        arguments.start[i] =
+            (patus_shifted_offset(layout, box->low, side->shift) - patus_skipped(layout, arguments.first[i])) *
+                arguments.words +
+            side->skip / (long)sizeof(int);
+        arguments.run[i] = (int)patus_greater(layout->run, 1);
+        arguments.members[i] = layout->run ? (int)layout->members : 1;
+        memcpy(arguments.pitch[i], layout->pitch, sizeof arguments.pitch[i]);
+    }
+    PATUS_PASS_ON(launch, arguments, buffers, 3);
+    patus_start(&driver->queue, driver->call.plan->program->entries[0], &launch);
+    driver->compared |= !copy;
+}
+
 static inline bool patus_match_box(const patus_call *call, const patus_field *field, const void *from, void *to,
                                    const patus_shift *shift, const patus_box *box, bool copy)
 {
-    patus_driver *driver = (patus_driver *)call;
     const patus_layout *layout = &call->layouts[field->grid];
-    const patus_shape shape = patus_simplest_shape();
-    void *const buffers[] = {driver->workspace->differs, (void *)from, to};
-    if (patus_volume(box) == 0)
-        return true;
-    patus_match_arguments arguments;
-    patus_launch launch = patus_cut_box(driver, &shape, box, &arguments.tiling);
-    for (int side = 0; side < 2; side++) {
-        const patus_shift *by = side ? shift : &patus_no_shift;
-        arguments.first[side] = box->low[0] + by->along[0] - layout->low[0];
-        arguments.start[side] = patus_shifted_offset(layout, box->low, by) -
-                                patus_skipped(layout, arguments.first[side]) + patus_handle_offset(layout, field);
-    }
-    arguments.run = (int)patus_greater(layout->run, 1);
-    arguments.members = layout->run ? (int)layout->members : 1;
-    memcpy(arguments.pitch, layout->pitch, sizeof arguments.pitch);
-    arguments.words = patus_element_bytes(call, field) / (int)sizeof(int);
-    arguments.copy = copy;
-    PATUS_PASS_ON(launch, arguments, buffers, 3);
-    patus_start(&driver->queue, call->plan->program->entries[0], &launch);
-    driver->compared |= !copy;
+    const long skip = patus_handle_offset(layout, field) * layout->bytes;
+    const patus_side source = {from, layout, skip, &patus_no_shift}, target = {to, layout, skip, shift};
+    patus_match_sides((patus_driver *)call, &source, &target, box, copy);
     return true;
 }
 
@@ -138,21 +156,27 @@ static inline void patus_sweep_stage(patus_driver *driver, const patus_stage *st
     }
 }
 
-/* Clears the totals of all blocks or, given `results`, fetches and combines them. */
+/* Clears a result's totals of all blocks, or fetches and combines them. */
+static inline patus_total patus_move_total(patus_driver *driver, int result, bool fetch)
+{
+    const patus_reducer reducer = driver->call.kernel->reducers[result];
+    patus_total totals[PATUS_REDUCING_BLOCKS], all = patus_no_total(reducer);
+    for (int block = 0; block < PATUS_REDUCING_BLOCKS; block++)
+        totals[block] = all;
+    patus_move_bytes(&driver->queue, driver->workspace->totals, (size_t)result * sizeof totals, totals, sizeof totals,
+                     !fetch);
+    for (int block = 0; fetch && block < PATUS_REDUCING_BLOCKS; block++)
+        patus_reduce(reducer, &all, totals[block]);
+    return all;
+}
+
+/* The same for all results, which it fetches if it is given `results`. */
 static inline void patus_move_totals(patus_driver *driver, double *results)
 {
-    const patus_kernel *kernel = driver->call.kernel;
-    patus_total totals[PATUS_REDUCING_BLOCKS];
-    for (int i = 0; i < kernel->result_count; i++) {
-        patus_total all = patus_no_total(kernel->reducers[i]);
-        for (int block = 0; block < PATUS_REDUCING_BLOCKS; block++)
-            totals[block] = all;
-        patus_move_bytes(&driver->queue, driver->workspace->totals, (size_t)i * sizeof totals, totals, sizeof totals,
-                         !results);
-        for (int block = 0; results && block < PATUS_REDUCING_BLOCKS; block++)
-            patus_reduce(kernel->reducers[i], &all, totals[block]);
+    for (int i = 0; i < driver->call.kernel->result_count; i++) {
+        const patus_total total = patus_move_total(driver, i, results);
         if (results)
-            results[i] = patus_total_value(all);
+            results[i] = patus_total_value(total);
     }
 }
 
