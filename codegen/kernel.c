@@ -1,11 +1,15 @@
 #include "codegen/kernel.h"
 
 #include "codegen/blocks.h"
+#include "codegen/mpi/distribution.h"
 #include "codegen/opt/passes.h"
 #include "codegen/skew.h"
 
 static const char *const extra_names[CONFIG_EXTRAS] = {"unroll",  "grouping", "streaming", "prefetch",
                                                        "padding", "strip",    "part"};
+
+static const char *const rank_names[RANK_OPTIONS + MAX_AXES] = {
+    "halo", "overlap", "one_sided", "datatypes", "ranks_x", "ranks_y", "ranks_z", "ranks_u", "ranks_v", "ranks_w"};
 
 int kernel_lanes(const Kernel *kernel)
 {
@@ -86,7 +90,12 @@ Kernel *kernel_new(Stencil *stencil, const Target *target)
 
 int config_length(const Kernel *kernel)
 {
-    return config_index(kernel, kernel->target->dialect ? CONFIG_STREAMING : CONFIG_EXTRAS);
+    return rank_index(kernel, kernel->distributed ? RANK_OPTIONS + kernel->stencil->axes : 0);
+}
+
+int rank_index(const Kernel *kernel, int option)
+{
+    return config_index(kernel, kernel->target->dialect ? CONFIG_STREAMING : CONFIG_EXTRAS) + option;
 }
 
 int config_index(const Kernel *kernel, int extra)
@@ -105,7 +114,8 @@ const char *config_name(const Kernel *kernel, int index)
     GPtrArray *tunables = kernel->strategy->tunables;
     if (index < (int)tunables->len)
         return ((const Tunable *)AT(tunables, index))->name;
-    const char *name = extra_names[index - tunables->len];
+    const int option = index - rank_index(kernel, 0);
+    const char *name = option >= 0 ? rank_names[option] : extra_names[index - tunables->len];
     while (g_ptr_array_find_with_equal_func(tunables, name, is_named, NULL))
         name = arena_printf(kernel->stencil->pool->arena, "%s_", name);
     return name;
@@ -114,6 +124,9 @@ const char *config_name(const Kernel *kernel, int index)
 int config_most(const Kernel *kernel, int index)
 {
     const int most[CONFIG_EXTRAS] = {(int)kernel->blocks->len - 1, GROUPINGS - 1, 1, 1 << 20, 63, G_MAXINT, G_MAXINT};
+    const int option = index - rank_index(kernel, 0);
+    if (option >= 0)
+        return option == PATUS_HALO ? PATUS_DEEPEST_HALO : option < PATUS_RANKS ? 1 : PATUS_MOST_RANKS;
     return index < config_index(kernel, 0) ? G_MAXINT : most[index - config_index(kernel, 0)];
 }
 
@@ -134,6 +147,25 @@ patus_storage grid_storage(const Kernel *kernel, const Argument *grid)
 bool kernel_interleaves(const Kernel *kernel)
 {
     return kernel->layout && kernel->layout->structures->len;
+}
+
+int structure_number(const Kernel *kernel, const Argument *grid)
+{
+    const Structure *structure = structure_of(kernel->layout, grid);
+    return structure ? 1 + ((const Argument *)AT(structure->grids, 0))->index : 0;
+}
+
+/* With MPI, its wrapper is the C compiler, or the one that nvcc calls. */
+const Dialect *kernel_language(const Kernel *kernel)
+{
+    Dialect language = *target_language(kernel->target);
+    if (kernel->distributed && kernel->target->dialect == &cuda_dialect) {
+        language.compiler = "nvcc -ccbin mpicxx";
+    } else if (kernel->distributed) {
+        language.variable = "MPICC";
+        language.compiler = "mpicc";
+    }
+    return COPY(kernel->stencil->pool->arena, &language);
 }
 
 Kernel only_configured(const Kernel *whole)

@@ -36,6 +36,9 @@ enum {
     MAX_CONFIG = MAX_TUNABLES + CONFIG_EXTRAS
 };
 
+/* With MPI it goes on with the patus_rank_options: so many, and then one for each axis. */
+enum { RANK_OPTIONS = 4 };
+
 /* What takes the place of an untuned config on domains of at most this many points. */
 typedef struct {
     double points;
@@ -51,7 +54,7 @@ typedef struct {
     Form *forms[GROUPINGS]; /* one that makes no difference is the same pointer as the first */
     Form *initial;
     Loop *nest;
-    bool parallel;
+    bool parallel, distributed;
     bool insisted; /* the user named the strategy, so it is used even where it is unlikely to pay */
     GArray *blocks;
     int config[MAX_CONFIG];    /* the defaults, or the tuned values */
@@ -74,6 +77,8 @@ int config_length(const Kernel *kernel);
 const char *config_name(const Kernel *kernel, int index);
 /* Where CONFIG_UNROLL or another extra is in a config. */
 int config_index(const Kernel *kernel, int extra);
+/* Where a patus_rank_option is. */
+int rank_index(const Kernel *kernel, int option);
 /* The greatest value that a config may have at an index. */
 int config_most(const Kernel *kernel, int index);
 
@@ -85,5 +90,9 @@ int kernel_lanes(const Kernel *kernel);
 /* How a grid is stored, and whether any is interleaved with another. */
 patus_storage grid_storage(const Kernel *kernel, const Argument *grid);
 bool kernel_interleaves(const Kernel *kernel);
+/* What the grids that share an array have in common; 0 for one that has its own. */
+int structure_number(const Kernel *kernel, const Argument *grid);
+/* How the kernel's file is built. */
+const Dialect *kernel_language(const Kernel *kernel);
 /* A copy without the variants that its config does not use, which compiles much sooner. */
 Kernel only_configured(const Kernel *whole);

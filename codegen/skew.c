@@ -63,3 +63,9 @@ void find_skew(const Stencil *stencil, Form *form, int lanes)
         for (int direction = 0; direction <= stencil->periodic[axis]; direction++)
             skew_axis(form, axis, direction, axis ? 1 : lanes);
 }
+
+void find_skew_both_ways(const Stencil *stencil, Form *form)
+{
+    for (int i = 0; i < 2 * stencil->axes; i++)
+        skew_axis(form, i / 2, i % 2, 1);
+}

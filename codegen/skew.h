@@ -14,3 +14,5 @@ int solve_orders(const GArray *orders, int count, int *phases);
 /* Fills in a form's leans and phases: the least under which no dependence points backwards along any axis. Along x
  * they are whole vectors of `lanes` points, which keeps stores aligned. Far dependences do not count. */
 void find_skew(const Stencil *stencil, Form *form, int lanes);
+/* The same in both directions along every axis, and in single points. */
+void find_skew_both_ways(const Stencil *stencil, Form *form);

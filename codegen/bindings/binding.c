@@ -142,8 +142,9 @@ static void describe_grids(Binding *binding)
 Binding describe_binding(const Emitter *emitter, const GPtrArray *files)
 {
     const char *prefix = choose_prefix(emitter->arena, emitter->stencil, files);
-    Binding binding = {emitter->stencil, emitter->kernel->target, emitter->arena,
-                       arena_printf(emitter->arena, "%s" MODULE_SUFFIX, prefix), prefix};
+    Binding binding = {emitter->stencil, emitter->kernel->target,
+                       emitter->arena,   arena_printf(emitter->arena, "%s" MODULE_SUFFIX, prefix),
+                       prefix,           .distributed = emitter->kernel->distributed};
     describe_structs(&binding, emitter->kernel);
     describe_grids(&binding);
     return binding;

@@ -29,6 +29,7 @@ typedef struct {
     GPtrArray *structs[STRUCTS]; /* of Member */
     GridWords *grids;
     int words; /* in NAME_grids */
+    bool distributed;
 } Binding;
 
 typedef struct {

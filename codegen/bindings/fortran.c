@@ -1,6 +1,6 @@
 /* Fills in the Fortran templates of runtime/bindings/. In them, @WORD@ stands for a text, '$' for the prefix of the
- * module's names, and {text} for a list with an item for each axis, whose number replaces '#'. <<gpu text>> and
- * <<cuda text>> count only for such targets. */
+ * module's names, and {text} for a list with an item for each axis, whose number replaces '#'. <<gpu text>>,
+ * <<cuda text>> and <<mpi text>> count only for such kernels. */
 #include "codegen/bindings/binding.h"
 
 #include "dsl/ir/print.h"
@@ -161,8 +161,10 @@ const char *fortran_text(const Binding *binding)
     Arena *arena = binding->arena;
     GString *text = runtime_text(arena, "bindings/module.f90.in");
     fill_typed(binding, text);
+    fill(text, "@RANKS@\n", binding->distributed ? runtime_text(arena, "bindings/ranks.f90.in")->str : "");
     keep_if(binding->target->dialect, "gpu", text);
     keep_if(binding->target->dialect == &cuda_dialect, "cuda", text);
+    keep_if(binding->distributed, "mpi", text);
     g_string_assign(text, with_axes(arena, text->str, binding->stencil->axes));
     fill(text, "@DECLARATIONS@\n", declarations(binding));
     fill(text, "@AXES@", arena_printf(arena, "%d", binding->stencil->axes));

@@ -60,6 +60,12 @@ static const char *tables_text(const Binding *binding)
     return out->text->str;
 }
 
+/* What a file that goes on from module.py has after its imports. */
+static void emit_addition(const Binding *binding, Writer *out, const char *path)
+{
+    line(out, "%s\n", strstr(runtime_text(binding->arena, path)->str, "\nclass ") + 1);
+}
+
 /* Leaves the class `Plan` open, where its tables go. */
 static void emit_classes(const Binding *binding, Writer *out)
 {
@@ -67,8 +73,13 @@ static void emit_classes(const Binding *binding, Writer *out)
     const char *device = gpu ? "Device" : "";
     line(out, "%s\n", runtime_text(binding->arena, "bindings/module.py")->str);
     if (gpu)
-        line(out, "%s\n", strstr(runtime_text(binding->arena, "bindings/device.py")->str, "\nclass ") + 1);
-    line(out, "class Plan(_%sPlan):\n    __doc__ = _Plan.__doc__", device);
+        emit_addition(binding, out, "bindings/device.py");
+    if (binding->distributed) {
+        emit_addition(binding, out, "bindings/distributed.py");
+        line(out, "class Plan(_RanksPlan, _%sPlan):\n    __doc__ = _RanksPlan.__doc__", device);
+    } else {
+        line(out, "class Plan(_%sPlan):\n    __doc__ = _Plan.__doc__", device);
+    }
     if (gpu)
         line(out, "    _Grids = _%sGrids", gpu->name);
     line(out, "    _kernel = _%sKernel(", device);

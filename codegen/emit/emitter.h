@@ -87,6 +87,8 @@ void emit_strategy(Emitter *emitter, Writer *out);
 /* tables.c */
 /* The place of a region among the boxes that a call works out. */
 int box_place(Emitter *emitter, const Region *region);
+/* Leans or phases, in both directions. */
+const char *skew_text(const Emitter *emitter, const int (*skew)[MAX_AXES]);
 void emit_forms(Emitter *emitter, Writer *code, Writer *tables);
 void emit_setup(Emitter *emitter, Writer *out);
 void emit_kernel_table(Emitter *emitter, Writer *out);

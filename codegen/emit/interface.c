@@ -4,6 +4,7 @@
 #include "dsl/ir/print.h"
 
 enum { CPU = 1, CUDA = 2, OPENCL = 4, GPU = CUDA | OPENCL, ALL = CPU | GPU };
+enum { ONLY_ALONE = 8, ONLY_MPI = 16 };
 
 #define CREATE_PURPOSE \
     "Makes a plan for some sizes; a NULL config is the tuned one. A plan never changes, so threads may share it."
@@ -13,6 +14,7 @@ enum { CPU = 1, CUDA = 2, OPENCL = 4, GPU = CUDA | OPENCL, ALL = CPU | GPU };
     "so that the next call goes on from here, and sets `newest`. It allocates nothing and keeps no state. `results` " \
     "may be NULL."
 #define RUN_PARAMETERS "const $_plan *plan, $_grids *grids, const $_params *params"
+#define MPI_PARAMETERS CREATE_PARAMETERS ", MPI_Comm comm, const patus_mpi_share *share"
 #define PLAN "(const patus_plan *)plan"
 
 /* In each text, '$' stands for the stencil's name. */
@@ -31,8 +33,34 @@ static const struct {
      "return patus_gpu_create(plan, &@this, sizes, config, queue);"},
     {OPENCL, "The cl_command_queue that a NULL stream stands for.", "void *$_queue(const $_plan *plan)",
      "return (" PLAN ")->program->device.stream;"},
-    {CPU, "Frees a plan, which may be NULL.", "void $_destroy($_plan *plan)", "free(plan);"},
-    {GPU, "Frees a plan, which may be NULL.", "void $_destroy($_plan *plan)", "patus_gpu_destroy((patus_plan *)plan);"},
+    {ALL | ONLY_MPI,
+     "The same for the ranks of a communicator, which all call this, and then initialise, run and destroy the plan "
+     "together, one call at a time. Each gives its own share of the domain, or NULL to have one chosen. The grids of "
+     "this "
+     "plan are the rank's own cells with a halo of its neighbours', at the stencil's coordinates. A run overwrites "
+     "that "
+     "halo, even in a grid that is only read.",
+     "patus_status $_mpi_create(" MPI_PARAMETERS ")",
+     "return patus_mpi_create(plan, &@this, sizes, config, comm, share, NULL);"},
+    {OPENCL | ONLY_MPI, "The same, on your own cl_command_queue.",
+     "patus_status $_mpi_create_on(" MPI_PARAMETERS ", void *queue)",
+     "return patus_mpi_create(plan, &@this, sizes, config, comm, share, queue);"},
+    {ALL | ONLY_MPI, "The same, with the handle that Fortran or mpi4py's py2f has for the communicator.",
+     "patus_status $_mpi_create_f(" CREATE_PARAMETERS ", int comm, const patus_mpi_share *share)",
+     "return $_mpi_create(plan, sizes, config, patus_comm_of(comm), share);"},
+    {GPU | ONLY_MPI, "Before any plan is made: gives the ranks of each node its devices in turn, as their default.",
+     "patus_status $_mpi_pick_device(MPI_Comm comm)", "return patus_pick_device(comm);"},
+    {GPU | ONLY_MPI, "The same, with a Fortran handle.", "patus_status $_mpi_pick_device_f(int comm)",
+     "return patus_pick_device(patus_comm_of(comm));"},
+    {ALL | ONLY_MPI, "This rank's share of the domain.", "patus_mpi_share $_mpi_share(const $_plan *plan)",
+     "return patus_share_of(" PLAN ");"},
+    {ALL | ONLY_MPI, "Why this thread's last distributed call failed, in the same words on all ranks; may be empty.",
+     "const char *$_mpi_problem(void)", "return patus_team_problem;"},
+    {ALL | ONLY_MPI, "Frees a plan, which may be NULL.", "void $_destroy($_plan *plan)",
+     "patus_mpi_destroy((patus_plan *)plan);"},
+    {CPU | ONLY_ALONE, "Frees a plan, which may be NULL.", "void $_destroy($_plan *plan)", "free(plan);"},
+    {GPU | ONLY_ALONE, "Frees a plan, which may be NULL.", "void $_destroy($_plan *plan)",
+     "patus_gpu_destroy((patus_plan *)plan);"},
     {ALL, "The step count that the stencil states.", "long $_steps(const $_plan *plan)", "return (" PLAN ")->steps;"},
     {ALL,
      "For your own arrays: clears `grids` and fills in the bounds and dense pitches. Then set every `level`, and any "
@@ -221,7 +249,10 @@ void emit_interface(Emitter *emitter, Writer *out, bool define)
     }
     const Dialect *dialect = emitter->kernel->target->dialect;
     for (size_t i = 0; i < G_N_ELEMENTS(functions); i++) {
-        if (!(functions[i].targets & (!dialect ? CPU : dialect == &cuda_dialect ? CUDA : OPENCL)))
+        if (!(functions[i].targets & (!dialect                   ? CPU
+                                      : dialect == &cuda_dialect ? CUDA
+                                                                 : OPENCL)) ||
+            functions[i].targets & (emitter->kernel->distributed ? ONLY_ALONE : ONLY_MPI))
             continue;
         if (define)
             line(out, "%s\n{\n    %s\n}", named(emitter, functions[i].signature), named(emitter, functions[i].body));

@@ -1,6 +1,7 @@
 /* The table that describes a kernel to the runtime (runtime/patus_kernel.h), and the functions in it. */
 #include "codegen/gpu/device.h"
 
+#include "codegen/mpi/table.h"
 #include "codegen/opt/passes.h"
 
 static gboolean same_region(const void *a, const void *b)
@@ -37,7 +38,7 @@ static const char *piece_entry(Emitter *emitter, Writer *code, const Stage *stag
                         integers_text(arena, writes, count), entry, piece->reporting);
 }
 
-static const char *skew_text(const Emitter *emitter, const int (*skew)[MAX_AXES])
+const char *skew_text(const Emitter *emitter, const int (*skew)[MAX_AXES])
 {
     int axes = emitter->stencil->axes;
     return arena_printf(emitter->arena, "{%s, %s}", integers_text(emitter->arena, skew[0], axes),
@@ -162,7 +163,7 @@ static void emit_offsets(const Emitter *emitter, Writer *out)
         const Structure *structure = structure_of(emitter->kernel->layout, field->grid);
         line(out, "{%d, %d, %d, %d, offsetof(%s_grids, %s.level%s), offsetof(%s_grids, %s.newest%s), %d, %d},",
              field->grid->index, field->first_buffer, field_levels(field), field->written, prefix, grid, element,
-             prefix, grid, element, structure ? 1 + ((const Argument *)AT(structure->grids, 0))->index : 0,
+             prefix, grid, element, structure_number(emitter->kernel, field->grid),
              structure ? members_before(structure, field->grid) + field->element : 0);
     }
     line(out, "},");
@@ -213,6 +214,8 @@ void emit_kernel_table(Emitter *emitter, Writer *out)
     for (int grouping = 0; grouping < GROUPINGS; grouping++)
         list_add(forms, ", ", "&%s", form_name(kernel, grouping));
 
+    if (kernel->distributed)
+        emit_distribution(emitter, out);
     line(out, "%s const patus_kernel @this = {", kernel->mapping ? "PATUS_TABLE" : "static");
     line(out, ".axes = %d, .size_count = %u, .grid_count = %u, .field_count = %u, .param_count = %d,", stencil->axes,
          stencil->sizes->len, stencil->grids->len, stencil->fields->len, stencil->param_count);
@@ -230,6 +233,8 @@ void emit_kernel_table(Emitter *emitter, Writer *out)
     line(out, ".forms = {%s}, .initial = &@initial,", forms->str);
     line(out, ".bounds = @bounds, .prepare = @prepare, .go_on = %s, %s,", stencil->go_on ? "@go_on" : "NULL",
          kernel->mapping ? ".gpu = &@gpu" : ".traverse = @traverse");
+    if (kernel->distributed)
+        line(out, ".distribution = &@distribution,");
     line(out, "};");
     blank_line(out);
 }

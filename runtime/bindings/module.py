@@ -221,7 +221,7 @@ class Grids:
 
     def __init__(self, plan: "_Plan") -> None:
         self.step = 0
-        self._kernel, self._sizes = plan._kernel, plan._sizes
+        self._kernel, self._sizes, self._overwrites_halos = plan._kernel, plan._sizes, plan._overwrites_halos
         self._memory = _Memory(self._kernel)
         self._words = self._memory.words
         self._arrays: dict[tuple[int, int], Any] = {}  # by field and address
@@ -331,6 +331,8 @@ class Grids:
     def _note_read_only(self, label: str, field: _Field) -> None:
         if field.written:
             raise TypeError(f"'{label}' is read-only, but the stencil writes it")
+        if self._overwrites_halos:
+            raise TypeError(f"'{label}' is read-only, but an exchange writes its halo")
         if field.initialised:
             self._read_only.append(label)
 
@@ -344,6 +346,7 @@ class _Plan:
 
     _kernel: _Kernel
     _Grids = Grids
+    _overwrites_halos = False
 
     def __init__(self, /, **values: Any) -> None:
         kernel = self._kernel
@@ -353,8 +356,7 @@ class _Plan:
         values = _named(values, [*own, *tuning], [name for name, member in own.items() if member.required])
         sizes, config, self._handle = kernel.Sizes(), kernel.tuned_config(), ctypes.c_void_p()
         _assign({**_views(sizes, kernel.sizes), **_views(config, tuning)}, values)
-        kernel.check(kernel.create(ctypes.byref(self._handle), ctypes.byref(sizes), ctypes.byref(config)))
-        weakref.finalize(self, kernel.destroy, self._handle).atexit = False
+        self._create(ctypes.byref(sizes), ctypes.byref(config))
         self.steps: int = kernel.steps(self._handle)
         self._sizes = bytes(sizes)
         params = kernel.default_params(self._handle)
@@ -389,7 +391,7 @@ class _Plan:
         self._check(grids)
         for label in grids._read_only:
             raise TypeError(f"'{label}' is read-only, but `initial` writes it")
-        self._kernel.check(self._kernel.initialize(self._handle, grids._words, self._params, *grids._streams()))
+        self._finish(self._kernel.initialize(self._handle, grids._words, self._params, *grids._streams()))
         grids.step = 0
 
     def run(self, grids: Grids, steps: int | None = None) -> dict[str, Any]:
@@ -402,9 +404,16 @@ class _Plan:
         count = max(self.steps - grids.step, 0) if steps is None else _whole("steps", steps)
         results = kernel.Results()
         arguments = self._params, first, count, ctypes.byref(results), *grids._streams()
-        kernel.check(kernel.run(self._handle, grids._words, *arguments))
+        self._finish(kernel.run(self._handle, grids._words, *arguments))
         grids.step += results.f0
         return {name: getattr(results, field) for name, field in kernel.result_fields}
+
+    def _create(self, sizes: Any, config: Any) -> None:
+        self._finish(self._kernel.create(ctypes.byref(self._handle), sizes, config))
+        weakref.finalize(self, self._kernel.destroy, self._handle).atexit = False
+
+    def _finish(self, status: int) -> None:
+        self._kernel.check(status)
 
     def _described(self, kind: type[Grids]) -> Grids:
         grids = kind(self)
