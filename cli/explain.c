@@ -1,5 +1,6 @@
 /* patus explain */
 #include "cli/commands.h"
+#include "cli/ranks.h"
 #include "cli/summary.h"
 #include "codegen/describe.h"
 #include "codegen/opt/passes.h"
@@ -83,6 +84,8 @@ static json_t *explanation(const Job *job)
                            "loop_nest", json_lines(describe_nest(kernel)), "remarks", json_lines(kernel->remarks),
                            "passes", json_lines(kernel->log), "limit",
                            kernel->mapping ? json_gpu_limits(job) : json_limits(job, optimised, bytes)));
+    if (job->cuts)
+        json_object_set_new(summary, "distribution", explain_ranks(job, json_object_get(summary, "limit")));
     return summary;
 }
 
@@ -139,6 +142,8 @@ static void print_explanation(const Job *job, const json_t *summary)
     print_section("Why the default strategy is weakened", json_object_get(summary, "remarks"), SIZE_MAX);
     print_section("Passes", json_object_get(summary, "passes"), SIZE_MAX);
     (job->kernel->mapping ? print_gpu_limits : print_limits)(json_object_get(summary, "limit"));
+    if (job->cuts)
+        print_ranks(json_object_get(summary, "distribution"));
 }
 
 static int explain(const Options *options, Diagnostics *diag)

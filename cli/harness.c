@@ -1,6 +1,7 @@
 /* How a job's harness is started. */
 #include "cli/job.h"
 
+#include "cli/ranks.h"
 #include "dsl/ir/print.h"
 #include "tuner/build.h"
 
@@ -9,7 +10,9 @@
 GPtrArray *harness_words(const Job *job, const char *program)
 {
     Arena *arena = job->arena;
-    GPtrArray *words = arena_list(arena);
+    GPtrArray *words = job->problem.ranks ? launcher_words(job) : arena_list(arena);
+    if (!words)
+        return NULL;
     APPEND(words, program);
     for (guint i = 0; i < job->stencil->sizes->len; i++)
         APPEND(words, arena_printf(arena, "%ld", job->sizes[i]));
@@ -26,6 +29,8 @@ GPtrArray *harness_words(const Job *job, const char *program)
 const char *const *harness_environment(const Job *job)
 {
     const Machine *machine = &job->machine;
+    if (job->problem.ranks)
+        return launcher_environment(job);
     const bool pins = *machine->places && job->problem.threads >= machine->cores &&
                       job->problem.threads <= machine->hardware_threads && !job->kernel->mapping &&
                       !g_getenv("OMP_PLACES") && !g_getenv("OMP_PROC_BIND");
@@ -41,9 +46,9 @@ ChildServer *serve_job(Job *job, bool variants, double time_limit, const volatil
     output.benchmark = true;
     const char *program =
         build_harness(job->kernel, &output, variants, job->machine.cores, time_limit, stop, job->diag);
-    if (!program)
+    GPtrArray *words = program ? harness_words(job, program) : NULL;
+    if (!words)
         return NULL;
-    GPtrArray *words = harness_words(job, program);
     APPEND(words, "--serve");
     APPEND(words, NULL);
     g_autoptr(ChildServer) server = child_server_new(

@@ -4,6 +4,7 @@
 #include "cli/options.h"
 #include "dsl/syntax/syntax.h"
 #include "tuner/kernel_trials.h"
+#include "tuner/ranks.h"
 #include "tuner/record.h"
 
 typedef struct {
@@ -18,6 +19,7 @@ typedef struct {
     Machine machine;
     Problem problem;
     Space *space;
+    const patus_cuts *cuts; /* with ranks, those of the kernel's config */
 
     long *sizes;
     bool *sized;
@@ -58,5 +60,6 @@ double job_length(const Job *job, const Region *region, int axis);
 ChildServer *serve_job(Job *job, bool variants, double time_limit, const volatile sig_atomic_t *stop);
 /* The variables that pin a harness's threads, ending with NULL. */
 const char *const *harness_environment(const Job *job);
-/* The words that give a harness the job's sizes, params and threads, after its program. */
+/* The words that give a harness the job's sizes, params and threads, after its program and any launcher.
+ * NULL after an error. */
 GPtrArray *harness_words(const Job *job, const char *program);

@@ -1,6 +1,7 @@
 /* From files to a kernel. */
 #include "cli/job.h"
 
+#include "cli/ranks.h"
 #include "codegen/blocks.h"
 #include "codegen/embedded.h"
 #include "codegen/gpu/device.h"
@@ -59,6 +60,7 @@ Stencil *load_stencil(const Options *options, const Node *node, Diagnostics *dia
 Kernel *load_kernel(const Options *options, Stencil *stencil, Diagnostics *diag)
 {
     Kernel *kernel = kernel_new(stencil, options->target);
+    kernel->distributed = options->mpi;
     if (options->target->dialect && !check_gpu_stencil(kernel, diag))
         return NULL;
     if (!options->layout || chooses_layout(options))
@@ -182,6 +184,8 @@ static bool use_record(Job *job)
         job->problem.pinned[i] = value || i >= config_index(kernel, CONFIG_STRIP);
     }
     use_records_block(job);
+    if (kernel->distributed)
+        forget_other_ranks(job);
     return true;
 }
 
@@ -200,7 +204,7 @@ bool job_open(Job *job, const Options *options, const Node *node, Diagnostics *d
         job->misused = true;
         return false;
     }
-    return choose_strategy(job, record) && (!record || check_record(job, record)) &&
+    return choose_strategy(job, record) && has_room_for_ranks(job) && (!record || check_record(job, record)) &&
            (!job->record || use_record(job)) && read_assignments(job);
 }
 

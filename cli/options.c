@@ -3,7 +3,7 @@
 #include "cli/help.h"
 #include "cli/original_flags.h"
 #include "dsl/suggest.h"
-#include "runtime/patus_kernel.h"
+#include "runtime/mpi/patus_choice.h"
 #include "tuner/clock.h"
 
 #include <stdio.h>
@@ -12,7 +12,7 @@
 enum { FOR_BUILD = FOR_GENERATE | FOR_RUN | FOR_TUNE | FOR_EXPLAIN, FOR_ALL = FOR_BUILD | FOR_CHECK };
 
 typedef struct {
-    char *steps, *threads, *seed;
+    char *steps, *threads, *ranks, *seed, *latency, *bandwidth, *rate;
     OriginalFlags original;
 } Texts;
 
@@ -46,6 +46,14 @@ static void add_entries(GArray *entries, Options *options, Texts *texts)
         {FOR_BUILD, {"steps", 0, 0, TEXT, &texts->steps, "in place of the stencil's step count", "N"}},
         {FOR_BUILD,
          {"threads", 0, 0, TEXT, &texts->threads, "default: OMP_NUM_THREADS, or the cores that this job may use", "N"}},
+        {FOR_GENERATE | FOR_TUNE,
+         {"mpi", 0, 0, G_OPTION_ARG_NONE, &options->mpi, "add the distributed interface", NULL}},
+        {FOR_BUILD,
+         {"ranks", 0, 0, TEXT, &texts->ranks, "MPI ranks, which `run` and `tune` start with $MPIEXEC or mpiexec", "N"}},
+        {FOR_EXPLAIN, {"latency", 0, 0, TEXT, &texts->latency, "between two ranks (default: 2)", "MICROSECONDS"}},
+        {FOR_EXPLAIN, {"bandwidth", 0, 0, TEXT, &texts->bandwidth, "of a rank's link (default: 12.5)", "GB/S"}},
+        {FOR_EXPLAIN,
+         {"rate", 0, 0, TEXT, &texts->rate, "of one rank alone (default: the predicted limit)", "GPOINTS/S"}},
         {FOR_RUN,
          {"in", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->inputs,
           "fill all levels of a grid; G:-1=FILE.npy fills one", "G=FILE.npy"}},
@@ -123,6 +131,31 @@ static bool parse_count(const char *option, const char *text, long least, long m
     *value = parsed;
     return sound || report_error(diag, NOWHERE, "--%s takes a whole number from %ld to %ld, not '%s'", option, least,
                                  most, text);
+}
+
+static bool parse_measure(const char *option, const char *text, double least, const Options *options, double *value,
+                          Diagnostics *diag)
+{
+    char *end = NULL;
+    *value = text ? g_ascii_strtod(text, &end) : -1;
+    if (text && options->ranks < 1)
+        return report_error(diag, NOWHERE, "--%s goes with --ranks", option);
+    return !text || (end != text && !*end && *value >= least && *value <= 1e9) ||
+           report_error(diag, NOWHERE, "--%s takes a number from %g to 1e9, not '%s'", option, least, text);
+}
+
+static bool parse_ranks(Options *options, const Texts *texts, Diagnostics *diag)
+{
+    if (!parse_count("ranks", texts->ranks, 1, PATUS_MOST_RANKS, &options->ranks, diag))
+        return false;
+    options->mpi |= options->ranks > 0;
+    options->ranks = options->mpi && options->command == FOR_TUNE ? MAX(options->ranks, 1) : options->ranks;
+    if (options->mpi && (options->embedded || chooses_layout(options)))
+        return report_error(diag, NOWHERE, "MPI does not go with %s",
+                            options->embedded ? "embedded stencils" : "--layout=auto; name a layout file");
+    return parse_measure("latency", texts->latency, 0, options, &options->latency, diag) &&
+           parse_measure("bandwidth", texts->bandwidth, 1e-9, options, &options->bandwidth, diag) &&
+           parse_measure("rate", texts->rate, 1e-9, options, &options->rate, diag);
 }
 
 static bool find_target(Options *options, Diagnostics *diag)
@@ -230,7 +263,7 @@ static bool parse_options(Options *options, Command command, int argc, char **ar
            find_target(options, diag) && name_kernel_file(options, arena) &&
            parse_count("steps", texts.steps, 0, G_MAXINT, &options->steps, diag) &&
            parse_count("threads", texts.threads, 1, PATUS_MAX_THREADS, &options->threads, diag) &&
-           parse_count("seed", texts.seed, 0, G_MAXUINT32, &options->seed, diag);
+           parse_count("seed", texts.seed, 0, G_MAXUINT32, &options->seed, diag) && parse_ranks(options, &texts, diag);
 }
 
 int with_options(Command command, int argc, char **argv, int (*body)(const Options *, Diagnostics *))

@@ -25,9 +25,10 @@ typedef struct {
     const Target *target;
     char *arch, *strategy, *unroll, *tuning, *stencil_name, *include, *layout, *outdir;
     char *budget, *method, *timeout;
-    long steps, threads, seed; /* -1 if not given */
+    long steps, threads, ranks, seed; /* -1 if not given */
+    double latency, bandwidth, rate;  /* likewise */
     char **inputs, **outputs;
-    gboolean no_validate, resume, json, embedded;
+    gboolean no_validate, resume, json, embedded, mpi;
     gboolean no_measure, help;
     int fortran; /* -1 leaves it to the stencil */
     OutputOptions output;

@@ -42,6 +42,8 @@ static const char *const *run_words(const Job *job, const char *program, const G
 {
     Arena *arena = job->arena;
     GPtrArray *words = harness_words(job, program);
+    if (!words)
+        return NULL;
     APPEND(words, "--report");
     APPEND(words, job->options->no_validate ? "--no-validate"
                                             : arena_printf(arena, "--checked-steps=%ld",
@@ -55,11 +57,14 @@ static const char *const *run_words(const Job *job, const char *program, const G
     return (const char *const *)words->pdata;
 }
 
-/* The harness prints the seconds and the steps, and then a line for each result. */
+/* The harness prints the seconds and the steps, and then a line for each result. A launcher may print a banner first.
+ */
 static void read_report(json_t *summary, const Job *job, const char *report)
 {
+    static const char mark[] = "report: ";
+    const char *start = strstr(report, mark);
     char *rest;
-    double seconds = g_ascii_strtod(report, &rest);
+    double seconds = g_ascii_strtod(start ? start + strlen(mark) : report, &rest);
     add_timing(summary, job, strtol(rest, &rest, 10), seconds);
     json_t *results = json_object();
     EACH (const Argument, result, job->stencil->results)
@@ -68,23 +73,35 @@ static void read_report(json_t *summary, const Job *job, const char *report)
     json_object_set_new(summary, "results", results);
 }
 
+/* What the harness said was wrong, or NULL. A launcher adds lines of its own before and after that. */
+static const char *harness_problem(const Job *job, char *errors)
+{
+    static const char mark[] = "bench: ";
+    char *start = errors ? strstr(errors, mark) : NULL;
+    if (!start || (start > errors && !(job->problem.ranks && start[-1] == '\n')))
+        return NULL;
+    if (job->problem.ranks)
+        start[strcspn(start, "\n")] = 0;
+    return g_strchomp(start + strlen(mark));
+}
+
 static bool execute(Job *job, const GPtrArray *inputs, const GPtrArray *outputs)
 {
     const volatile sig_atomic_t *stop = catch_interrupts();
     const Kernel kernel = only_configured(job->kernel);
     const char *program = build_harness(&kernel, &job->output, false, job->machine.cores, INFINITY, stop, job->diag);
-    if (!program)
+    const char *const *words = program ? run_words(job, program, inputs, outputs) : NULL;
+    if (!words)
         return false;
     g_auto(ChildResult) result = {0};
     g_autoptr(GError) error = NULL;
-    bool ran =
-        child_run(run_words(job, program, inputs, outputs),
-                  &(ChildOptions){.environment = harness_environment(job), .stop = stop}, INFINITY, &result, &error);
+    bool ran = child_run(words, &(ChildOptions){.environment = harness_environment(job), .stop = stop}, INFINITY,
+                         &result, &error);
     bool invalid = result.output && strstr(result.output, "Validation failed.");
     if (!ran) {
-        bool explained = result.errors && g_str_has_prefix(result.errors, "bench: ");
+        const char *problem = harness_problem(job, result.errors);
         report_error(job->diag, NOWHERE, "%s%s", invalid ? "validation failed: " : "",
-                     explained ? g_strchomp(result.errors + strlen("bench: ")) : error->message);
+                     problem ? problem : error->message);
     }
     if (ran ? !commit_outputs(job, outputs) : !invalid)
         return false;

@@ -22,12 +22,13 @@ json_t *describe_job(const Job *job)
     for (int i = 0; i < config_length(kernel); i++)
         json_object_set_new(config, config_name(kernel, i), json_integer(kernel->config[i]));
     const Block *block = &g_array_index(kernel->blocks, Block, kernel->config[config_index(kernel, CONFIG_UNROLL)]);
-    return arena_own(job->arena,
-                     json_pack("{ss ss ss so si so ss ss}", "stencil", job->stencil->name, "arch", kernel->target->name,
-                               "strategy", kernel->strategy->name, "sizes", sizes, "threads", job->problem.threads,
-                               "config", config, "register_block", block_text(job->arena, block), "layout",
-                               describe_layout(job->arena, kernel->layout)),
-                     release);
+    return arena_own(
+        job->arena,
+        json_pack("{ss ss ss so si so* so ss ss}", "stencil", job->stencil->name, "arch", kernel->target->name,
+                  "strategy", kernel->strategy->name, "sizes", sizes, "threads", job->problem.threads, "ranks",
+                  job->problem.ranks ? json_integer(job->problem.ranks) : NULL, "config", config, "register_block",
+                  block_text(job->arena, block), "layout", describe_layout(job->arena, kernel->layout)),
+        release);
 }
 
 json_t *json_number(double value)
@@ -73,8 +74,9 @@ void print_summary(Arena *arena, const json_t *summary)
 {
     printf("stencil     %s %s\n", string_at(summary, "stencil"),
            members_text(arena, json_object_get(summary, "sizes")));
-    printf("kernel      %s, %s, threads=%.0f\n", string_at(summary, "arch"), string_at(summary, "strategy"),
-           number_at(summary, "threads"));
+    printf("kernel      %s, %s, threads=%.0f%s\n", string_at(summary, "arch"), string_at(summary, "strategy"),
+           number_at(summary, "threads"),
+           json_object_get(summary, "ranks") ? arena_printf(arena, ", ranks=%.0f", number_at(summary, "ranks")) : "");
     printf("config      %s (register block %s)\n", members_text(arena, json_object_get(summary, "config")),
            string_at(summary, "register_block"));
     if (strcmp(string_at(summary, "layout"), describe_layout(arena, NULL)) != 0)

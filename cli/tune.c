@@ -2,6 +2,7 @@
 #include "cli/choose_layout.h"
 #include "cli/commands.h"
 #include "cli/progress.h"
+#include "cli/ranks.h"
 #include "cli/summary.h"
 #include "codegen/blocks.h"
 #include "tuner/layouts.h"
@@ -50,11 +51,16 @@ static Journal *open_journal(const Job *job)
                                   "unroll",   blocks_text(arena, job->kernel->blocks),
                                   NULL,       NULL,
                                   NULL,       NULL,
+                                  NULL,       NULL,
                                   NULL};
     const char **more = fingerprints + g_strv_length((char **)fingerprints);
     if (job->kernel->mapping) {
         *more++ = "device";
         *more++ = job->problem.gpu.name;
+    }
+    if (job->problem.ranks) {
+        *more++ = "ranks";
+        *more++ = arena_printf(arena, "%d", job->problem.ranks);
     }
     if (kernel_interleaves(job->kernel)) {
         *more++ = "layout";
@@ -136,8 +142,12 @@ static bool deliver(Tuning *tuning, const SearchOutcome *outcome)
     Job *job = tuning->job;
     memcpy(job->kernel->config, outcome->winner, sizeof job->kernel->config);
     job->problem.threads = config_threads(&job->problem, outcome->winner);
+    if (job->problem.ranks) {
+        adopt_cuts(job);
+        job_lay_out(job, 0);
+    }
     json_auto_t *speeds = json_object();
-    g_clear_pointer(&tuning->trials.server, child_server_free);
+    end_trials(&tuning->trials);
     const double gain =
         chooses_layout(job->options) ? choose_layout(job, tuning->deadline, tuning->settings.stop, speeds) : 1;
     json_t *summary = describe_job(job);
@@ -193,7 +203,7 @@ static int tune(const Options *options, Diagnostics *diag)
     tuning.settings.stop = catch_interrupts();
     g_auto(SearchOutcome) outcome = {0};
     bool done = begin(&tuning) && search(&tuning, &outcome) && deliver(&tuning, &outcome);
-    g_clear_pointer(&tuning.trials.server, child_server_free);
+    end_trials(&tuning.trials);
     GError *error = NULL;
     return (journal_close(tuning.settings.journal, &error) || report_gerror(diag, error)) && done ? EXIT_SUCCESS
                                                                                                   : EXIT_FAILURE;

@@ -1,6 +1,7 @@
 /* Sizes, params and tuning values. */
 #include "cli/job.h"
 
+#include "cli/ranks.h"
 #include "dsl/ir/print.h"
 #include "dsl/suggest.h"
 #include "runtime/patus_kernel.h"
@@ -176,12 +177,9 @@ bool job_lay_out(Job *job, int copies)
     EACH (const Argument, grid, stencil->grids) {
         if (!check_region(job, &grid->extents, arena_printf(job->arena, "the grid '%s'", grid->name)))
             return false;
-        double bounds[2 * MAX_AXES] = {0};
-        for (int i = 0; i < 2 * stencil->axes; i++)
-            bounds[i] = value_of(job, (i % 2 ? grid->extents.high : grid->extents.low)[i / 2]);
-
-        patus_box extents = patus_box_of(stencil->axes, bounds);
-        patus_layout layout = patus_lay_out(&extents, grid_storage(job->kernel, grid), true);
+        const patus_box extents = region_box(stencil, &grid->extents, job->sizes);
+        const patus_layout layout = job->cuts ? patus_common_layout(job->cuts, grid->index)
+                                              : patus_lay_out(&extents, grid_storage(job->kernel, grid), true);
         memcpy(job->kernel->pitches[grid->index], layout.pitch, sizeof layout.pitch);
         for (int element = 0; element < grid->shape.count; element++)
             bytes += (double)patus_array_span(&layout) * (double)layout.bytes / (double)layout.members *
@@ -189,8 +187,8 @@ bool job_lay_out(Job *job, int copies)
     }
     return bytes * copies <= (double)job->machine.memory_bytes ||
            report_error(job->diag, NOWHERE,
-                        "with these sizes, the grids need %.1f GB, but this job has %.1f GB of memory", bytes / 1e9,
-                        (double)job->machine.memory_bytes / 1e9);
+                        "with these sizes, %s grids need %.1f GB, but this job has %.1f GB of memory",
+                        job->cuts ? "a rank's" : "the", bytes / 1e9, (double)job->machine.memory_bytes / 1e9);
 }
 
 static bool has_unknown_param(const Job *job, const Expr *expr)
@@ -234,6 +232,10 @@ static void choose_threads(Job *job)
         job->options->threads > 0 ? (int)job->options->threads : MIN(machine->default_threads, PATUS_MAX_THREADS);
     if (job->options->threads > 0 || g_getenv("OMP_NUM_THREADS") || job->kernel->mapping)
         return;
+    if (problem->ranks) {
+        problem->threads = MAX(problem->threads / problem->ranks, 1);
+        return;
+    }
     const int most = MIN(machine->hardware_threads, PATUS_MAX_THREADS);
     if (job->options->command == FOR_TUNE && job->kernel->parallel)
         problem->siblings = most / problem->threads - 1;
@@ -257,8 +259,8 @@ bool job_settle(Job *job, bool need_sizes)
     if (complete && !(steps >= 0 && steps <= ENDLESS_STEPS))
         return report_error(job->diag, NOWHERE, "with these sizes, the step count is %g, not from 0 to %.0f", steps,
                             ENDLESS_STEPS);
-    if (complete &&
-        !(job_lay_out(job, need_sizes) && check_region(job, &stencil->domain, "the domain") && check_requirements(job)))
+    if (complete && !(job_lay_out(job, need_sizes && !options->mpi) &&
+                      check_region(job, &stencil->domain, "the domain") && check_requirements(job)))
         return false;
 
     Problem *problem = &job->problem;
@@ -268,7 +270,10 @@ bool job_settle(Job *job, bool need_sizes)
     /* Made-up data may never converge. */
     bool endless = steps == ENDLESS_STEPS && options->command != FOR_RUN;
     problem->steps = endless || !(steps >= 0 && steps <= ENDLESS_STEPS) ? PATUS_STEPS_IF_ENDLESS : (long)steps;
+    problem->ranks = complete || options->command == FOR_EXPLAIN ? (int)MAX(options->ranks, 0) : 0;
     choose_threads(job);
+    if (options->mpi && !settle_ranks(job))
+        return false;
     job->space = problem_space(problem, job->diag);
     int config[SPACE_MAX_PARAMETERS] = {0};
     if (job->space)
@@ -276,5 +281,8 @@ bool job_settle(Job *job, bool need_sizes)
     memcpy(job->kernel->config, config, sizeof job->kernel->config);
     if (job->space && !complete && !job->kernel->mapping && options->command == FOR_GENERATE)
         job->kernel->smaller = smaller_defaults(problem, job->sized);
-    return job->space;
+    if (!job->space || !problem->ranks)
+        return job->space;
+    adopt_cuts(job);
+    return !complete || job_lay_out(job, need_sizes);
 }

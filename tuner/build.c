@@ -10,8 +10,7 @@ static void remove_scratch(void *folder)
     g_free(folder);
 }
 
-/* Splits a variable as a shell would, without running one; or else some other text. */
-static bool add_words(GPtrArray *words, const char *variable, const char *otherwise, Diagnostics *diag)
+bool add_words(GPtrArray *words, const char *variable, const char *otherwise, Diagnostics *diag)
 {
     const char *text = variable ? g_getenv(variable) : NULL;
     text = text && text[strspn(text, " \t\n")] ? text : otherwise;
@@ -48,7 +47,7 @@ const char *build_harness(const Kernel *kernel, const OutputOptions *options, bo
                           double time_limit, const volatile sig_atomic_t *stop, Diagnostics *diag)
 {
     Arena *arena = diag->arena;
-    const Dialect *language = target_language(kernel->target);
+    const Dialect *language = kernel_language(kernel);
     double deadline = clock_now() + time_limit;
     GError *error = NULL;
     const char *folder = arena_own(arena, g_dir_make_tmp("patus-XXXXXX", &error), remove_scratch);

@@ -9,3 +9,5 @@
  * said. */
 const char *build_harness(const Kernel *kernel, const OutputOptions *options, bool variants, int jobs,
                           double time_limit, const volatile sig_atomic_t *stop, Diagnostics *diag);
+/* Adds the words of a variable, split as a shell would without running one; or else those of some other text. */
+bool add_words(GPtrArray *words, const char *variable, const char *otherwise, Diagnostics *diag);

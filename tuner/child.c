@@ -161,6 +161,11 @@ bool child_server_start(ChildServer *server, double time_limit, GError **error)
     return false;
 }
 
+bool child_server_runs(const ChildServer *server)
+{
+    return server->process;
+}
+
 char *child_server_request(ChildServer *server, const char *request, double time_limit, GError **error)
 {
     double deadline = clock_now() + time_limit;

@@ -43,6 +43,9 @@ ChildServer *child_server_new(const char *const *argv, const ChildOptions *optio
 /* Starts the server unless it is running, and waits until it is ready. */
 bool child_server_start(ChildServer *server, double time_limit, GError **error);
 
+/* Whether it has been started, and has not been seen to end. */
+bool child_server_runs(const ChildServer *server);
+
 /* Starts the server if need be, sends a line and returns the reply as a new string, both without a newline.
  * After a crash or a hang it returns NULL, naming the signal and quoting standard error; the next call restarts. */
 char *child_server_request(ChildServer *server, const char *request, double time_limit, GError **error);

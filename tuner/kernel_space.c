@@ -4,6 +4,7 @@
 #include "runtime/patus_box.h"
 #include "tuner/cache_model.h"
 #include "tuner/gpu_model.h"
+#include "tuner/ranks.h"
 #include "tuner/start.h"
 
 #include <math.h>
@@ -34,7 +35,8 @@ long *typical_sizes(const Stencil *stencil)
 
 double problem_length(const Problem *problem, int axis)
 {
-    return fmax(evaluate(domain_length(problem->kernel->stencil, axis), &(Values){.sizes = problem->sizes}), 1);
+    const double length = evaluate(domain_length(problem->kernel->stencil, axis), &(Values){.sizes = problem->sizes});
+    return fmax(ceil(length / MAX(problem->process_grid[axis], 1)), 1);
 }
 
 static int whole(const Expr *expr, const Values *values)
@@ -116,7 +118,8 @@ static bool allowed(const int *config, void *data)
         if (!g_array_binary_search(list, &config[i], compare_ints, NULL))
             return false;
     }
-    return !problem->kernel->mapping || gpu_allows(problem, config);
+    return (!problem->ranks || cuts_for(problem, config, NULL)) &&
+           (!problem->kernel->mapping || gpu_allows(problem, config));
 }
 
 /* Values past the end of the run or of the domain all do the same, and so do strides that make equally many passes.
@@ -207,7 +210,7 @@ Space *problem_space(const Problem *problem, Diagnostics *diag)
     const Strategy *strategy = kernel->strategy;
     Rules *rules = COPY(diag->arena, (&(Rules){problem, {false}}));
     Space *space = arena_own(diag->arena, space_new(allowed, rules), (GDestroyNotify)space_free);
-    for (int i = 0; i < config_length(kernel); i++) {
+    for (int i = 0; i < rank_index(kernel, 0); i++) {
         g_autoptr(GArray) list = g_array_new(false, false, sizeof(int));
         bool tunable = i < (int)strategy->tunables->len;
         rules->dependent[i] = tunable && mentions_tunables(AT(strategy->tunables, i));
@@ -220,10 +223,15 @@ Space *problem_space(const Problem *problem, Diagnostics *diag)
         const int *values = &g_array_index(list, int, 0);
         space_add(space, config_name(kernel, i), values, list->len, values[tunable ? list->len / 2 : 0]);
     }
+    for (int i = rank_index(kernel, 0); i < config_length(kernel); i++)
+        add_rank_parameter(space, problem, i);
     static const int siblings[] = {0, 1, 3, 7};
     if (problem->siblings)
         space_add(space, "siblings", siblings, MIN((int)g_bit_storage(problem->siblings + 1), 4), 0);
-    if (!choose_start(space, problem)) {
+    Problem round = *problem; /* between ranks, no time tile is deeper than the halo */
+    if (problem->ranks > 1 && !problem->pinned[rank_index(kernel, PATUS_HALO)])
+        round.steps = MIN(round.steps, kernel->config[rank_index(kernel, PATUS_HALO)]);
+    if (!choose_start(space, &round)) {
         report_error(diag, (Location){strategy->text.source, strategy->text.start, strategy->text.start + 8},
                      "no values of this strategy's parameters meet its 'require' constraints%s",
                      kernel->mapping ? " and fit a GPU's block: its threads, its shared memory, and a depth of 64"

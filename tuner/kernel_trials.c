@@ -2,6 +2,7 @@
 
 #include "codegen/gpu/mapping.h"
 #include "tuner/model/tiling.h"
+#include "tuner/ranks.h"
 
 #include <math.h>
 
@@ -9,12 +10,17 @@ static const double SECONDS_FOR_A_FINALIST = 0.3;
 static const double HOPELESS = 1.5; /* times the best cost */
 static const double WINDOW_SECONDS = 0.15, WINDOW_IF_LONGER = 0.25;
 
+/* After so many steps, a run repeats itself: a pass over the grids or, between ranks, a round. */
+static long period_of(const Problem *problem, const int *config)
+{
+    return problem->ranks > 1 ? cuts_for(problem, config, NULL)->halo : config_depth(problem, config);
+}
+
 /* Doubling, so that few different references are needed. */
 long steps_to_validate(const Problem *problem, const int *config)
 {
     const Stencil *stencil = problem->kernel->stencil;
-    long steps = 6,
-         needed = MAX(config_depth(problem, config), stencil->go_on ? MIN(stencil->check_every, 100) : 0) + 1;
+    long steps = 6, needed = MAX(period_of(problem, config), stencil->go_on ? MIN(stencil->check_every, 100) : 0) + 1;
     while (steps < needed)
         steps *= 2;
     return MIN(steps, problem->steps);
@@ -81,7 +87,7 @@ static bool time_steps(KernelTrials *trials, const int *config, long steps, doub
 static bool measure(const int *config, double time_limit, double best, double *cost, void *data, GError **error)
 {
     KernelTrials *trials = data;
-    long steps = trials->problem->steps, depth = config_depth(trials->problem, config);
+    long steps = trials->problem->steps, depth = period_of(trials->problem, config);
     /* On a GPU, levels may go to spare buffers in one pass and come back in the next. */
     long passes = trials->problem->kernel->mapping ? 2 : 1;
     steps = MIN(steps, depth >= 3 ? passes * depth : 4);
@@ -92,7 +98,7 @@ static bool measure(const int *config, double time_limit, double best, double *c
 static bool measure_final(const int *config, double time_limit, double *cost, void *data, GError **error)
 {
     KernelTrials *trials = data;
-    long depth = config_depth(trials->problem, config);
+    long depth = period_of(trials->problem, config);
     double passes =
         trials->seconds_per_step ? ceil(SECONDS_FOR_A_FINALIST / trials->seconds_per_step / (double)depth) : 1;
     return time_steps(trials, config, (long)MIN((double)trials->problem->steps, passes * (double)depth), INFINITY, 0,
@@ -105,6 +111,15 @@ static bool validate(const int *config, double time_limit, void *data, GError **
     g_autofree char *reply =
         request(trials, "check", steps_to_validate(trials->problem, config), &config, 1, "", time_limit, error);
     return reply;
+}
+
+/* A launcher that is killed leaves its files and shared memory behind. The harness ends without a reply. */
+void end_trials(KernelTrials *trials)
+{
+    enum { SECONDS_TO_END = 10 };
+    if (trials->server && trials->problem->ranks && child_server_runs(trials->server))
+        g_free(child_server_request(trials->server, "quit", SECONDS_TO_END, NULL));
+    g_clear_pointer(&trials->server, child_server_free);
 }
 
 SearchCallbacks kernel_callbacks(KernelTrials *trials)

@@ -19,3 +19,5 @@ SearchCallbacks kernel_callbacks(KernelTrials *trials);
 long steps_to_validate(const Problem *problem, const int *config);
 /* Asks the harness what its GPU has. */
 bool ask_device(KernelTrials *trials, Gpu *gpu, double time_limit, GError **error);
+/* Ends the harness, if there is one. */
+void end_trials(KernelTrials *trials);

@@ -126,11 +126,13 @@ static bool check_stage(probe *probe)
     harness_evaluate(stage->nodes, stage->node_count, &probe->point, probe->values);
     for (int i = 0; i < 2 * harness.kernel->axes; i++)
         bounds[i] = (double)probe->values[stage->bounds[i]].value;
-    const patus_box region = patus_box_of(harness.kernel->axes, bounds);
+    patus_box region = patus_box_of(harness.kernel->axes, bounds);
+    patus_clip(&region, &probe->point.bench->own[0]);
 
     patus_box piece = region; /* in case the kernel has lost one */
     for (int next = 0; next == 0 || harness_piece(probe->point.bench, probe->index, next - 1, &piece); next++)
-        for (int family = 0; family < (next ? HARNESS_FAMILIES : 1) && patus_volume(&piece) > 0; family++) {
+        for (int family = 0; family < (next ? HARNESS_FAMILIES : 1) && patus_clip(&piece, &probe->point.bench->own[0]);
+             family++) {
             probe->point.family = family;
             probe->point.step = steps[family];
             patus_box window = window_on(probe, &piece);
@@ -151,5 +153,7 @@ bool harness_check_arithmetic(harness_bench *bench)
         right = probe.values ? check_stage(&probe) : harness_fail(bench, "out of memory");
         free(probe.values);
     }
-    return right && (probe.numbers || !probe.compared || harness_fail(bench, "arithmetic: the kernel gives only NaN"));
+    return harness_agree(bench, right) &&
+           (harness_on_any_rank(probe.numbers > 0) || !harness_on_any_rank(probe.compared > 0) ||
+            harness_fail(bench, "arithmetic: the kernel gives only NaN"));
 }

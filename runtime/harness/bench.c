@@ -39,9 +39,11 @@ int harness_threads(const harness_bench *bench)
 #endif
 }
 
-static int usage(const char *problem)
+static int usage(const harness_bench *bench)
 {
-    fprintf(stderr, "bench: %s\nusage: bench", problem);
+    if (bench->rank)
+        return 2;
+    fprintf(stderr, "bench: %s\nusage: bench", bench->problem);
     for (const char *const *name = harness.size_names; *name; name++)
         fprintf(stderr, " %s", *name);
     for (int i = 0; harness.config_names[i]; i++)
@@ -175,9 +177,12 @@ static bool write_outputs(harness_bench *bench, const request *asked)
     for (int i = 0; i < asked->output_count && written; i++)
         written = harness_write(bench, &asked->outputs[i]);
     for (int grid = 0; grid < harness.kernel->grid_count && asked->write_all && written; grid++) {
-        char path[FILENAME_MAX];
+        char path[FILENAME_MAX], draft[FILENAME_MAX];
         snprintf(path, sizeof path, "%s.npy", harness.grids[grid].name);
-        written = harness_write(bench, &(harness_file){.path = path, .grid = grid});
+        snprintf(draft, sizeof draft, "%s.npy.part", harness.grids[grid].name);
+        written = harness_write(bench, &(harness_file){.path = draft, .grid = grid}) &&
+                  harness_agree(bench, bench->rank || rename(draft, path) == 0 ||
+                                           harness_fail(bench, "cannot write '%s': %s", path, strerror(errno)));
     }
     return written;
 }
@@ -186,7 +191,7 @@ static void print_timing(const harness_bench *bench, const request *asked, doubl
 {
     double rate = 1e-9 * patus_volume(&bench->boxes[0]) * (double)bench->results.steps / seconds;
     if (asked->report)
-        printf("%.17g %ld\n", seconds, bench->results.steps);
+        printf("report: %.17g %ld\n", seconds, bench->results.steps);
     else
         printf("Steps: %ld\nTime: %.6g s\nRate: %.6g GPoints/s\nPerformance: %.6g GFlop/s\n", bench->results.steps,
                seconds, rate, rate * harness.flops);
@@ -199,7 +204,8 @@ static void print_timing(const harness_bench *bench, const request *asked, doubl
 
 static int fail(const harness_bench *bench)
 {
-    fprintf(stderr, "bench: %s\n", bench->problem);
+    if (bench->rank == 0)
+        fprintf(stderr, "bench: %s\n", bench->problem);
     return 1;
 }
 
@@ -226,27 +232,34 @@ static int benchmark(harness_bench *bench, const request *asked)
     return 0;
 }
 
-int main(int argc, char **argv)
+static int obey(harness_bench *bench, int argc, char **argv)
 {
-    static harness_bench bench;
     static request asked;
     asked.steps = -1;
     asked.checked_steps = harness.validates ? CHECKED_STEPS : -1;
-    memcpy(bench.config, harness.kernel->config, (size_t)harness.kernel->config_count * sizeof(int));
+    memcpy(bench->config, harness.kernel->config, (size_t)harness.kernel->config_count * sizeof(int));
     for (char **word = argv + 1; word < argv + argc; word++)
-        if (!parse_word(&bench, &asked, &word))
-            return usage(bench.problem);
+        if (!parse_word(bench, &asked, &word))
+            return usage(bench);
     for (int i = 0; i < harness.kernel->size_count; i++)
-        if (!asked.sized[i] && !harness_fail(&bench, "the size '%s' is missing", harness.size_names[i]))
-            return usage(bench.problem);
+        if (!asked.sized[i] && !harness_fail(bench, "the size '%s' is missing", harness.size_names[i]))
+            return usage(bench);
 
-    if (!harness_plan(&bench, &bench.steps) || !harness_allocate(&bench) || !settle_params(&bench, &asked))
-        return fail(&bench);
-    bench.steps = asked.steps >= 0 ? asked.steps : harness.endless ? PATUS_STEPS_IF_ENDLESS : bench.steps;
+    if (!harness_set_up(bench, &bench->steps) || !settle_params(bench, &asked))
+        return fail(bench);
+    bench->steps = asked.steps >= 0 ? asked.steps : harness.endless ? PATUS_STEPS_IF_ENDLESS : bench->steps;
     if (!asked.serve)
-        return benchmark(&bench, &asked);
-    if (!harness_fill(&bench, 0))
-        return fail(&bench);
-    harness_serve(&bench);
+        return benchmark(bench, &asked);
+    if (!harness_fill(bench, 0))
+        return fail(bench);
+    harness_serve(bench);
     return 0;
+}
+
+int main(int argc, char **argv)
+{
+    static harness_bench bench;
+    const int status = harness_begin(&bench, &argc, &argv) ? obey(&bench, argc, argv) : fail(&bench);
+    harness_end();
+    return status;
 }

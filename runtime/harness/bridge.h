@@ -6,6 +6,14 @@ static bool harness_succeeded(harness_bench *bench, patus_status status, const c
     return status == PATUS_OK || harness_fail(bench, "%s", problem && *problem ? problem : patus_status_text(status));
 }
 
+static patus_plan harness_own_plan;
+
+#ifdef PATUS_MPI
+#include "mpi_bridge.h"
+#else
+#include "alone.h"
+#endif
+
 static bool harness_begin_call(harness_bench *bench, patus_call *call)
 {
     for (int i = 0; i < harness.kernel->param_count; i++) {
@@ -18,12 +26,10 @@ static bool harness_begin_call(harness_bench *bench, patus_call *call)
 
 static bool harness_plan_on_host(harness_bench *bench, long *steps)
 {
-    static patus_plan plan;
-    bench->plan = &plan;
-    bench->boxes = plan.boxes;
-    patus_status status = patus_plan_init(&plan, harness.kernel, bench->sizes, bench->config);
-    *steps = plan.steps;
-    return harness_succeeded(bench, status, NULL);
+    const bool made = harness_make_plan(bench, &harness_own_plan);
+    bench->plan = &harness_own_plan;
+    *steps = harness_own_plan.steps;
+    return made;
 }
 
 static bool harness_allocate_on_host(harness_bench *bench)

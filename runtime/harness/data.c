@@ -98,11 +98,16 @@ typedef enum { ZERO, MADE_UP, NOISE } filling;
  * values, from a place that depends on the row. */
 enum { LIST_PLACES = 1 << 15, STRETCH = 1 << 10 };
 
-static void copy_stretches(char *cells, const char *list, int bytes, uint64_t seed, long first, long end)
+/* `cells` are `length` of a whole row's, from cell `skip` on. */
+static void copy_stretches(char *cells, long skip, long length, const char *list, int bytes, uint64_t seed, long first,
+                           long end)
 {
-    for (long x = first; x < end; x += STRETCH)
-        memcpy(cells + x * bytes, list + (long)(draw(seed, x) * LIST_PLACES) * bytes,
-               (size_t)(patus_lesser(end - x, STRETCH) * bytes));
+    for (long x = first; x < end; x += STRETCH) {
+        const long from = patus_greater(x, skip), to = patus_lesser(patus_lesser(x + STRETCH, end), skip + length);
+        if (from < to)
+            memcpy(cells + (from - skip) * bytes, list + ((long)(draw(seed, x) * LIST_PLACES) + from - x) * bytes,
+                   (size_t)((to - from) * bytes));
+    }
 }
 
 static void fill_level(harness_bench *bench, int field, int level, filling how, int family)
@@ -111,7 +116,8 @@ static void fill_level(harness_bench *bench, int field, int level, filling how, 
     const patus_box *extents = &bench->boxes[1 + harness.kernel->fields[field].grid];
     const patus_layout *layout = harness_layout(bench, field);
     const int bytes = harness_element_bytes(field);
-    const long length = patus_length(extents, 0);
+    const patus_box *whole = &bench->wholes[1 + harness.kernel->fields[field].grid];
+    const long length = patus_length(extents, 0), skip = extents->low[0] - whole->low[0];
     char *buffer = harness_buffer(bench, field, level);
     for (long i = 0; i < LIST_PLACES + STRETCH && how == MADE_UP; i++)
         harness_set(list, bytes, i, harness_made_up(family, field, 0, (const long[PATUS_MAX_AXES]){i}));
@@ -127,15 +133,16 @@ static void fill_level(harness_bench *bench, int field, int level, filling how, 
                 patus_move_row(layout, own, copy, false);
             const uint64_t border = row_seed(field, -1, row.at),
                            seeds[] = {border, row_seed(field, level, row.at), border};
-            long cuts[] = {0, 0, 0, length};
-            domain_part(bench, extents, row.at, &cuts[1], &cuts[2]);
+            long cuts[] = {0, 0, 0, patus_length(whole, 0)};
+            domain_part(bench, whole, row.at, &cuts[1], &cuts[2]);
             if (how == ZERO)
                 memset(cells, 0, (size_t)(length * bytes));
             for (int i = 0; i < 3; i++) {
                 if (how == MADE_UP)
-                    copy_stretches(cells, (const char *)list, bytes, seeds[i], cuts[i], cuts[i + 1]);
-                for (long x = cuts[i]; x < cuts[i + 1] && how == NOISE; x++) {
-                    double random = draw(seeds[i], x);
+                    copy_stretches(cells, skip, length, (const char *)list, bytes, seeds[i], cuts[i], cuts[i + 1]);
+                for (long x = patus_greater(cuts[i] - skip, 0);
+                     x < patus_lesser(cuts[i + 1] - skip, length) && how == NOISE; x++) {
+                    double random = draw(seeds[i], x + skip);
                     harness_set(cells, bytes, x, harness_get(cells, bytes, x) * (1 + random / 256) + random / 1024);
                 }
             }
@@ -169,6 +176,26 @@ void harness_drop_guards(harness_bench *bench)
     bench->guarded = false;
 }
 
+static void spoil_row(const patus_layout *layout, char *buffer, const patus_box *box, patus_row row)
+{
+    row.at[0] = layout->low[0];
+    const long start = patus_offset(layout, row.at);
+    for (long i = box->low[0] - layout->low[0]; i < box->end[0] - layout->low[0]; i++)
+        harness_set(buffer, (int)layout->bytes, start + i * layout->pitch[0] + patus_skipped(layout, i), 0.3125);
+}
+
+void harness_spoil_halos(const harness_bench *bench)
+{
+    for (int field = 0; field < harness.kernel->field_count; field++) {
+        const patus_field *about = &harness.kernel->fields[field];
+        patus_box halos[2 * PATUS_MAX_AXES];
+        for (int i = patus_carve(bench->boxes[1 + about->grid], &bench->own[1 + about->grid], halos); i-- > 0;)
+            for (patus_row row = patus_rows(&halos[i]); row.more; patus_next_row(&row, &halos[i]))
+                for (int level = 0; level < about->levels; level++)
+                    spoil_row(harness_layout(bench, field), harness_buffer(bench, field, level), &halos[i], row);
+    }
+}
+
 static bool has_input(const harness_bench *bench, int field)
 {
     for (int i = 0; i < bench->input_count; i++)
@@ -193,7 +220,7 @@ bool harness_move_all(harness_bench *bench, bool to_device)
     for (int field = 0; field < harness.kernel->field_count; field++)
         for (int level = 0; level < harness.kernel->fields[field].levels && moved; level++)
             moved = harness_move(bench, field, level, 0, patus_span(harness_layout(bench, field)), to_device);
-    return moved;
+    return harness_agree(bench, moved);
 }
 
 bool harness_fill_real(harness_bench *bench)
@@ -218,6 +245,7 @@ bool harness_fill(harness_bench *bench, int family)
     for (int field = 0; field < harness.kernel->field_count; field++)
         for (int level = 0; level < harness.kernel->fields[field].levels; level++)
             fill_level(bench, field, level, family == HARNESS_NOISY_REAL ? NOISE : MADE_UP, family);
+    harness_spoil_halos(bench);
     return harness_move_all(bench, true);
 }
 

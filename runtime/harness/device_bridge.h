@@ -60,6 +60,8 @@ void harness_prepare(harness_bench *bench, const int *configs, int count, int st
 
 bool harness_allocate(harness_bench *bench)
 {
+    patus_gpu_free(harness.kernel, harness_device_grids);
+    free(harness_device_grids);
     harness_device_grids = calloc(1, harness.grids_bytes);
     const patus_status status = patus_gpu_allocate((patus_plan *)bench->plan, harness_device_grids);
     return harness_succeeded(bench, status, patus_device_problem) && harness_allocate_on_host(bench);
@@ -96,13 +98,14 @@ bool harness_run(harness_bench *bench, patus_mode mode, long steps)
         return false;
     patus_queue queue = patus_queue_of(call.plan, NULL);
     void *start = patus_mark(&queue);
-    if (queue.status == PATUS_OK)
-        queue.status =
-            patus_gpu_run(call.plan, harness_device_grids, bench->packed_params, mode, 1, steps, &bench->results, NULL);
+    if (!harness_ran(bench, queue.status, patus_device_problem))
+        return false;
+    queue.status =
+        patus_gpu_run(call.plan, harness_device_grids, bench->packed_params, mode, 1, steps, &bench->results, NULL);
     void *end = patus_mark(&queue);
     bench->seconds = patus_seconds_between(&queue, start, end);
     bench->busy_seconds += bench->seconds;
-    return harness_succeeded(bench, queue.status, patus_device_problem);
+    return harness_ran(bench, queue.status, patus_device_problem);
 }
 
 /* Only the stretches of memory that the probe concerns go to the device and back. */

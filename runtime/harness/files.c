@@ -1,8 +1,11 @@
-/* Moves grids to and from .npy files, a little at a time, so that no second copy is ever in memory. */
+/* Moves grids to and from .npy files, a little at a time, so that no second copy is ever in memory. A rank reads and
+ * writes only its own cells. */
+#define _POSIX_C_SOURCE 200809L
 #include "harness.h"
 #include "npy.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 
 /* An array holds a grid's whole extents, as [element..., z, y, x]. */
@@ -13,22 +16,30 @@ static npy_header header_for(const harness_bench *bench, int grid)
     for (; header.rank < about->rank; header.rank++)
         header.shape[header.rank] = about->lengths[header.rank];
     for (int axis = harness.kernel->axes; axis-- > 0;)
-        header.shape[header.rank++] = patus_length(&bench->boxes[1 + grid], axis);
+        header.shape[header.rank++] = patus_length(&bench->wholes[1 + grid], axis);
     return header;
 }
 
-/* Goes through an array in the file's order, one run of its fastest subscript at a time. */
+/* Goes through the rank's part of an array in the file's order, one run of its fastest subscript at a time. */
 typedef struct {
     const harness_bench *bench;
     const npy_header *header;
     int grid;
-    long subscripts[NPY_MAX_RANK];
     bool more;
+    long subscripts[NPY_MAX_RANK], first[NPY_MAX_RANK], end[NPY_MAX_RANK];
+    long position; /* the element that the file is at */
 } cursor;
 
 static cursor first_run(const harness_bench *bench, const npy_header *header, int grid)
 {
-    return (cursor){bench, header, grid, {0}, patus_volume(&bench->boxes[1 + grid]) > 0};
+    const patus_box *own = &bench->own[1 + grid], *whole = &bench->wholes[1 + grid];
+    cursor at = {.bench = bench, .header = header, .grid = grid, .more = patus_volume(own) > 0};
+    memcpy(at.end, header->shape, sizeof at.end);
+    for (int axis = 0, i = header->rank - 1; axis < harness.kernel->axes; axis++, i--) {
+        at.subscripts[i] = at.first[i] = own->low[axis] - whole->low[axis];
+        at.end[i] = own->end[axis] - whole->low[axis];
+    }
+    return at;
 }
 
 static int fastest(const npy_header *header, int place)
@@ -40,11 +51,23 @@ static void advance(cursor *at, long count)
 {
     for (int place = 0; place < at->header->rank; place++, count = 1) {
         int i = fastest(at->header, place);
-        if ((at->subscripts[i] += count) < at->header->shape[i])
+        if ((at->subscripts[i] += count) < at->end[i])
             return;
-        at->subscripts[i] = 0;
+        at->subscripts[i] = at->first[i];
     }
     at->more = false;
+}
+
+/* Skips what is other ranks', for the next `count` elements to be moved. */
+static bool seek(cursor *at, FILE *file, long count)
+{
+    long position = 0;
+    for (int place = at->header->rank; place-- > 0;)
+        position =
+            position * at->header->shape[fastest(at->header, place)] + at->subscripts[fastest(at->header, place)];
+    const long skipped = position - at->position;
+    at->position = position + count;
+    return !skipped || fseek(file, skipped * at->header->bytes, SEEK_CUR) == 0;
 }
 
 static int field_at(const cursor *at)
@@ -58,10 +81,10 @@ static int field_at(const cursor *at)
 
 static long offset_at(const cursor *at, int field)
 {
-    long offset = patus_skipped(harness_layout(at->bench, field), at->subscripts[at->header->rank - 1]);
+    long cell[PATUS_MAX_AXES] = {0};
     for (int axis = 0; axis < harness.kernel->axes; axis++)
-        offset += at->subscripts[at->header->rank - 1 - axis] * harness_layout(at->bench, field)->pitch[axis];
-    return offset;
+        cell[axis] = at->bench->wholes[1 + at->grid].low[axis] + at->subscripts[at->header->rank - 1 - axis];
+    return patus_offset(harness_layout(at->bench, field), cell);
 }
 
 /* How many of the next elements lie in one field, up to `most`, and how far apart. */
@@ -71,7 +94,7 @@ static long run_length(const cursor *at, long most, long *stride)
     int i = fastest(header, 0), axis = header->rank - 1 - i;
     bool spatial = axis < harness.kernel->axes && !(axis == 0 && harness.kernel->grids[at->grid].storage.run);
     *stride = spatial ? harness_layout(at->bench, field_at(at))->pitch[axis] : 1;
-    return spatial ? patus_lesser(most, header->shape[i] - at->subscripts[i]) : 1;
+    return spatial ? patus_lesser(most, at->end[i] - at->subscripts[i]) : 1;
 }
 
 static bool read_array(const harness_bench *bench, const harness_file *input, FILE *file, const npy_header *header)
@@ -81,7 +104,7 @@ static bool read_array(const harness_bench *bench, const harness_file *input, FI
     long count, stride;
     for (cursor at = first_run(bench, header, input->grid); at.more; advance(&at, count)) {
         count = run_length(&at, CHUNK, &stride);
-        if (fread(chunk, (size_t)header->bytes, (size_t)count, file) != (size_t)count)
+        if (!seek(&at, file, count) || fread(chunk, (size_t)header->bytes, (size_t)count, file) != (size_t)count)
             return false;
         int field = field_at(&at), bytes = harness_element_bytes(field);
         bool verbatim = header->kind == 'f' && header->bytes == bytes && !header->swapped && stride == 1;
@@ -109,7 +132,24 @@ bool harness_read(harness_bench *bench, const harness_file *input)
         problem = "it is truncated";
     if (file)
         fclose(file);
-    return !problem || harness_fail(bench, "cannot read '%s': %s", input->path, problem);
+    return harness_agree(bench, !problem || harness_fail(bench, "cannot read '%s': %s", input->path, problem));
+}
+
+/* The first rank makes the file. Each writes the header, which is the same, and none reads, so that a network file
+ * system has no stale copy of another's cells to write back. */
+static FILE *open_output(harness_bench *bench, const char *path)
+{
+    FILE *file = bench->rank == 0 ? fopen(path, "wb") : NULL;
+    if (!harness_agree(bench,
+                       bench->rank || file || harness_fail(bench, "cannot write '%s': %s", path, strerror(errno))))
+        return NULL;
+    const int descriptor = bench->rank ? open(path, O_WRONLY) : -1;
+    file = descriptor < 0 ? file : fdopen(descriptor, "wb");
+    if (harness_agree(bench, file || harness_fail(bench, "cannot write '%s': %s", path, strerror(errno))))
+        return file;
+    if (file)
+        fclose(file);
+    return NULL;
 }
 
 /* An element that the stencil never uses has no cells, and is written as zeros. */
@@ -118,17 +158,19 @@ bool harness_write(harness_bench *bench, const harness_file *output)
     static const double zero;
     const npy_header header = header_for(bench, output->grid);
     const size_t bytes = (size_t)header.bytes;
-    FILE *file = fopen(output->path, "wb");
-    bool written = file && npy_write_header(file, &header);
+    FILE *file = open_output(bench, output->path);
+    if (!file)
+        return false;
+    bool written = npy_write_header(file, &header);
     long count, stride;
     for (cursor at = first_run(bench, &header, output->grid); at.more && written; advance(&at, count)) {
         int field = field_at(&at), kept = patus_kept_levels(&harness.kernel->fields[field]);
         count = run_length(&at, kept ? PATUS_FAR : 1, &stride);
         const void *cells =
             kept ? harness_buffer(bench, field, kept - 1) + offset_at(&at, field) * header.bytes : (const void *)&zero;
-        written = fwrite(cells, bytes, (size_t)count, file) == (size_t)count;
+        written = seek(&at, file, count) && fwrite(cells, bytes, (size_t)count, file) == (size_t)count;
     }
-    if (file && fclose(file) != 0)
+    if (fclose(file) != 0)
         written = false;
-    return written || harness_fail(bench, "cannot write '%s': %s", output->path, strerror(errno));
+    return harness_agree(bench, written || harness_fail(bench, "cannot write '%s': %s", output->path, strerror(errno)));
 }

@@ -121,7 +121,11 @@ typedef struct {
     double busy_seconds;     /* spent in runs so far */
     bool guarded;            /* the gaps between rows hold guards */
 
-    const patus_box *boxes; /* the domain, then each grid's extents */
+    /* With MPI, each rank has a bench, whose arrays hold its own cells and a halo of its neighbours'. */
+    const patus_box *boxes;  /* the whole domain, then the extents of each grid's arrays */
+    const patus_box *wholes; /* the same, with each grid's whole extents */
+    const patus_box *own;    /* this rank's points, then each grid's cells that are its own */
+    int rank, allocations;
     struct {
         long steps;
         double values[HARNESS_MOST];
@@ -150,6 +154,23 @@ bool harness_move(harness_bench *bench, int field, int level, long first, long e
 void harness_prepare(harness_bench *bench, const int *configs, int count, int stride);
 /* A GPU's bytes of shared memory, threads in a block, multiprocessors and name. */
 bool harness_describe_device(harness_bench *bench, char *text, size_t bytes);
+
+/* alone.h or mpi_bridge.h: the other ranks, if there are any. All ranks call each of these together. */
+/* Starts MPI, and ends it. */
+bool harness_begin(harness_bench *bench, int *argc, char ***argv);
+void harness_end(void);
+/* Whether all ranks have succeeded. If not, all have the problem of the first that has not. */
+bool harness_agree(harness_bench *bench, bool succeeded);
+/* The mean over the ranks, or the most. */
+double harness_mean(double value);
+double harness_most(double value);
+/* Gives the others the first rank's text. */
+void harness_broadcast(char *text, size_t bytes);
+
+static inline bool harness_on_any_rank(bool holds)
+{
+    return harness_most(holds) > 0;
+}
 
 /* data.c */
 enum { HARNESS_FAMILIES = 5, HARNESS_NOISY_REAL = 1 };
@@ -196,6 +217,8 @@ bool harness_fill(harness_bench *bench, int family);
 bool harness_fill_real(harness_bench *bench);
 /* Puts numbers in place of the guards, so that the buffers can move a little and still be fit for timing. */
 void harness_drop_guards(harness_bench *bench);
+/* Sets the cells that are other ranks' to one wrong value, so that only an exchange can make them right. */
+void harness_spoil_halos(const harness_bench *bench);
 /* Copies all grids to a GPU, or back. */
 bool harness_move_all(harness_bench *bench, bool to_device);
 /* Sums up one level of a field. */
@@ -228,11 +251,13 @@ bool harness_check_schedule(harness_bench *bench, long steps);
 
 /* timing.c */
 double harness_now(void);
+/* Makes the plan for the current config, and new grids if it needs others. */
+bool harness_set_up(harness_bench *bench, long *steps);
 /* Runs some steps, again and again if they take less than `least` seconds, and gives the shortest time. */
 bool harness_time(harness_bench *bench, long steps, double least, double *seconds);
 /* Answers the tuner, a line for a line: "time STEPS VALUES... THREADS HOPELESS_SECONDS", "check STEPS VALUES...
- * THREADS", "prepare COUNT VALUES..." and "device". A reply is "failed" and why, or "ok", the seconds that it spent in
- * runs, and the answer. */
+ * THREADS", "prepare COUNT VALUES...", "device" and "quit". A reply is "failed" and why, or "ok", the seconds that it
+ * spent in runs, and the answer. */
 void harness_serve(harness_bench *bench);
 /* Where the value of this place in `config_names` is in `config`. */
 int harness_config_place(int index);

@@ -4,7 +4,7 @@
 
 bool harness_plan(harness_bench *bench, long *steps)
 {
-    const int padding = bench->plan ? patus_option_of(bench->plan, PATUS_PADDING) : 0;
+    static int padding;
     if (!harness_plan_on_host(bench, steps))
         return false;
     if (bench->grids && padding != patus_option_of(bench->plan, PATUS_PADDING)) {
@@ -12,6 +12,7 @@ bool harness_plan(harness_bench *bench, long *steps)
         patus_place_buffers(bench->plan, bench->grids,
                             *PATUS_MEMBER(char *, bench->grids, harness.kernel->memory_offset));
     }
+    padding = patus_option_of(bench->plan, PATUS_PADDING);
     return true;
 }
 
@@ -25,7 +26,7 @@ bool harness_run(harness_bench *bench, patus_mode mode, long steps)
     patus_call call;
     if (!harness_begin_call(bench, &call))
         return false;
-    const bool may_leave_out = mode == PATUS_TUNED && !harness.kernel->go_on;
+    const bool may_leave_out = mode == PATUS_TUNED && !harness.kernel->go_on && !call.plan->run;
     const double begun = harness_now();
     harness_begin_pace(&call, steps, may_leave_out * bench->hopeless_seconds, may_leave_out * bench->window_seconds);
     const patus_status status =
@@ -36,7 +37,7 @@ bool harness_run(harness_bench *bench, patus_mode mode, long steps)
         bench->window_seconds = 0;
         return harness_run(bench, mode, steps);
     }
-    return harness_succeeded(bench, status, NULL);
+    return harness_ran(bench, status, NULL);
 }
 
 bool harness_probe(harness_bench *bench, int stage, const patus_box *box, long step)

@@ -10,7 +10,7 @@ enum { MOST_BUFFERS = 4096, REMEMBERED = 8 };
 
 typedef struct {
     long asked, steps; /* fewer steps than were asked for, if that many leave no numbers */
-    int family;
+    int family, allocation;
     double finite, varied;
     long steps_taken;
     double results[HARNESS_MOST];
@@ -24,14 +24,14 @@ static bool run_and_digest(harness_bench *bench, patus_mode mode, outcome *out)
         return false;
     out->steps_taken = bench->results.steps;
     memcpy(out->results, bench->results.values, sizeof out->results);
-    int written = 0;
+    int written = 0, damaged = -1;
+    harness_spoil_halos(bench);
     out->finite = out->varied = 0;
     for (int i = 0; i < kernel->field_count; i++) {
         const patus_field *field = &kernel->fields[i];
         for (int level = 0; level < field->levels; level++) {
             harness_digest digest = harness_digest_of(bench, i, level);
-            if (!digest.guards_intact)
-                return harness_fail(bench, "schedule: the kernel wrote outside '%s'", harness.grids[field->grid].name);
+            damaged = digest.guards_intact || damaged >= 0 ? damaged : field->grid;
             out->hashes[field->first_buffer + level] = digest.hash;
             if (field->written && level == patus_kept_levels(field) - 1) {
                 out->finite += digest.finite;
@@ -40,9 +40,10 @@ static bool run_and_digest(harness_bench *bench, patus_mode mode, outcome *out)
             }
         }
     }
-    out->finite = written ? out->finite / written : 1;
-    out->varied = written ? out->varied / written : 1;
-    return true;
+    out->finite = harness_mean(written ? out->finite / written : 1);
+    out->varied = harness_mean(written ? out->varied / written : 1);
+    return harness_agree(bench, damaged < 0 || harness_fail(bench, "schedule: the kernel wrote outside '%s'",
+                                                            harness.grids[damaged].name));
 }
 
 /* NaNs, infinities and flat grids are equal under any schedule, so they prove nothing. This looks for inputs that leave
@@ -92,13 +93,15 @@ bool harness_check_schedule(harness_bench *bench, long steps)
     outcome *reference = references;
     while (reference < references + REMEMBERED - 1 && reference->asked && reference->asked != steps)
         reference++;
-    if (reference->asked != steps) {
+    if (reference->asked != steps || reference->allocation != bench->allocations) {
         reference->asked = 0;
         if (!find_reference(bench, steps, reference))
             return false;
         reference->asked = steps;
+        reference->allocation = bench->allocations;
     }
     candidate.steps = reference->steps;
     candidate.family = reference->family;
-    return run_and_digest(bench, PATUS_TUNED, &candidate) && same_outcome(bench, reference, &candidate);
+    return run_and_digest(bench, PATUS_TUNED, &candidate) &&
+           harness_agree(bench, same_outcome(bench, reference, &candidate));
 }

@@ -12,17 +12,27 @@ double harness_now(void)
     return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
 }
 
+bool harness_set_up(harness_bench *bench, long *steps)
+{
+    if (!harness_agree(bench, harness_plan(bench, steps)))
+        return false;
+    bench->allocations += !bench->grids;
+    return bench->grids || harness_agree(bench, harness_allocate(bench));
+}
+
 bool harness_time(harness_bench *bench, long steps, double least, double *seconds)
 {
     long taken = 0;
     *seconds = INFINITY;
+    harness_agree(bench, true); /* so that all ranks start together */
     const double begun = harness_now();
     /* A GPU loads a kernel when it is first launched. */
-    for (int runs = 0; runs <= (harness.kernel->gpu && least > 0) || harness_now() - begun < least; runs++) {
+    for (int runs = 0; runs <= (harness.kernel->gpu && least > 0) || harness_most(harness_now() - begun) < least;
+         runs++) {
         double start = harness_now();
         if (!harness_run(bench, PATUS_TUNED, steps))
             return false;
-        double time = bench->seconds > 0 ? bench->seconds : harness_now() - start;
+        double time = harness_most(bench->seconds > 0 ? bench->seconds : harness_now() - start);
         /* A run that goes on from a converged one stops sooner, so runs are compared step for step. */
         if (!isfinite(*seconds) || time * (double)taken < *seconds * (double)bench->results.steps) {
             *seconds = time;
@@ -88,20 +98,31 @@ static bool answer(harness_bench *bench, char *request, char *reply, size_t byte
     bench->config[PATUS_THREADS] = (int)strtol(rest, &rest, 10);
     bench->hopeless_seconds = strtod(rest, &rest);
     bench->window_seconds = strtod(rest, NULL);
-    if (!harness_plan(bench, &own_steps))
+    const int allocations = bench->allocations;
+    if (!harness_set_up(bench, &own_steps) || (bench->allocations != allocations && !harness_fill(bench, 0)))
         return false;
     if (strncmp(request, "check", 5) == 0)
         return harness_check_arithmetic(bench) && harness_check_schedule(bench, steps);
     double seconds;
-    return (!has_blown_up(bench) || harness_fill(bench, 0)) && harness_time(bench, steps, 0.02, &seconds) &&
+    return (!harness_on_any_rank(has_blown_up(bench)) || harness_fill(bench, 0)) &&
+           harness_time(bench, steps, 0.02, &seconds) &&
            snprintf(reply, bytes, "%.9g %ld", seconds, bench->results.steps) > 0;
+}
+
+/* The first rank reads for all. */
+static bool next_request(const harness_bench *bench, char *request, int bytes)
+{
+    if (bench->rank == 0 && !(fflush(stdout) == 0 && fgets(request, bytes, stdin)))
+        strcpy(request, "quit");
+    harness_broadcast(request, (size_t)bytes);
+    return strncmp(request, "quit", 4) != 0;
 }
 
 void harness_serve(harness_bench *bench)
 {
     static char request[1 << 16];
     puts("ready");
-    while (fflush(stdout) == 0 && fgets(request, sizeof request, stdin)) {
+    while (next_request(bench, request, sizeof request)) {
         char reply[256] = "";
         bench->busy_seconds = 0;
         if (answer(bench, request, reply, sizeof reply))

@@ -65,6 +65,8 @@ static const char *find_obstacle(const History *history, const MeasureSettings *
     double threads = figure_of(history->record, "threads");
     if (!settings->seconds)
         return "--no-measure was given";
+    if (json_object_get(history->fingerprints, "ranks"))
+        return "the kernel was tuned under MPI, and a report starts no ranks";
     if (!g_str_equal(machine.fingerprint, text_of(history->fingerprints, "machine")))
         return "this is not the machine that the kernel was tuned on";
     if (available < threads && !is_for_gpu(history->record))
