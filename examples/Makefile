@@ -2,6 +2,7 @@
 # make NAME-run      only builds and runs it; the result is OUT/NAME/result.*
 # make NAME-plain    the same for its version in plain loops; the result is OUT/NAME/plain.*
 # make NAME-build    only builds both
+# make earthquake-ranks RANKS=4   the earthquake under MPI; the result is OUT/ranks/result.txt
 # BUDGET=30s tunes a kernel when it is generated. After a change of that or of a size, `make clean`.
 EXAMPLES = earthquake resonator despeckle poisson
 PATUS ?= ../patus
@@ -9,6 +10,10 @@ PYTHON ?= $(firstword $(abspath $(wildcard ../.venv/bin/python)) python3)
 OUT ?= ../build/examples
 CFLAGS ?= -O2
 FFLAGS ?= -O2
+MPICC ?= mpicc
+MPIFC ?= mpifort
+MPIEXEC ?= mpiexec
+RANKS ?= 2
 PLAIN = -O3 -march=native -fopenmp
 ifeq ($(origin FC),default)
 FC = gfortran
@@ -48,6 +53,17 @@ $(OUT)/earthquake/main: earthquake/model.f90 earthquake/main.f90 $(OUT)/earthqua
 $(OUT)/earthquake/plain: earthquake/model.f90 earthquake/plain.f90
 	mkdir -p $@.modules
 	$(FC) $(PLAIN) -J$@.modules -o $@ $^
+
+# Fortran with MPI
+ranks_sizes = $(earthquake_sizes) --mpi $(if $(BUDGET),--ranks=$(RANKS))
+$(OUT)/ranks/kernel.c: earthquake/quake.stc $(wildcard $(PATUS))
+	$(call generate,ranks)
+$(OUT)/ranks/kernel.o: $(OUT)/ranks/kernel.c
+	$(MPICC) $(CFLAGS) -fopenmp -c -o $@ $<
+$(OUT)/ranks/main: earthquake/model.f90 earthquake/ranks.f90 $(OUT)/ranks/kernel.o
+	$(MPIFC) $(FFLAGS) -fopenmp -J$(@D) -o $@ $(@D)/patus_binding.f90 $(@D)/quake_kernel.f90 $^
+earthquake-ranks: $(OUT)/ranks/main
+	$(MPIEXEC) -n $(RANKS) $< $(call values,earthquake) $(earthquake_steps) > $(<D)/result.txt
 
 # C
 $(OUT)/resonator/kernel.c: resonator/resonator.stc
@@ -97,5 +113,5 @@ ripple:
 clean:
 	rm -rf $(OUT)
 
-.PHONY: all ripple clean $(foreach name,$(EXAMPLES),$(name) $(name)-run $(name)-plain $(name)-build)
+.PHONY: all earthquake-ranks ripple clean $(foreach name,$(EXAMPLES),$(name) $(name)-run $(name)-plain $(name)-build)
 .DELETE_ON_ERROR:

@@ -4,6 +4,7 @@ import sys
 
 import numpy as np
 import pytest
+from mpi_support import LENIENT, needs_mpi
 from support import PATUS, ROOT, execute
 
 SMALL = [
@@ -37,6 +38,24 @@ def test_agrees_with_plain_loops(name, tolerance, tmp_path):
         peak = abs(plain).max()
         assert 0 < peak < 10
         np.testing.assert_allclose(ours, plain, rtol=0, atol=tolerance * peak, equal_nan=False)
+
+
+@needs_mpi
+def test_the_earthquake_on_ranks_is_that_of_one_process(tmp_path):
+    words = [
+        f"OUT={tmp_path}",
+        f"PATUS={PATUS.resolve()}",
+        "OPTIONS=--unroll=1",
+        *SMALL,
+        "earthquake_steps=100",
+        "RANKS=4",
+    ]
+    execute("make", "-C", ROOT / "examples", "earthquake-run", "earthquake-ranks", *words, env=LENIENT)
+    for ours, alone in zip(
+        blocks(tmp_path / "ranks/result.txt"), blocks(tmp_path / "earthquake/result.txt"), strict=True
+    ):
+        assert abs(alone).max() > 0
+        np.testing.assert_array_equal(ours, alone)
 
 
 def test_despeckle_agrees_with_plain_loops_and_smooths(tmp_path):

@@ -16,7 +16,7 @@ program earthquake
     buoyancy => quake_view(grids, quake_grid_buoyancy)
     lambda => quake_view(grids, quake_grid_lambda)
     mu => quake_view(grids, quake_grid_mu)
-    call fill_rock(buoyancy, lambda, mu)
+    call fill_rock(lbound(mu), ubound(mu), buoyancy, lambda, mu)
 
     ! The stencil updates vy in place, so one pointer serves for the whole run.
     vy => quake_view(grids, quake_grid_vy)
@@ -24,7 +24,7 @@ program earthquake
         call quake_run(plan, grids, params, step - steps_between + 1, steps_between)
         call record(step, vy)
     end do
-    call print_results(vy)
+    call print_results(vy(1:nx, 1:ny, 1))
     call quake_free(grids)
     call quake_destroy(plan)
 end program

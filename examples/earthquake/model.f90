@@ -1,4 +1,4 @@
-! What both versions of the earthquake share: the command line, the rock, the source and the output.
+! What all versions of the earthquake share: the command line, the rock, the source and the output.
 module model
     implicit none
     integer, parameter :: stations = 7, steps_between = 10
@@ -27,14 +27,16 @@ contains
     end subroutine
 
     ! Hard rock, with a bowl of soft sediment at the surface. P waves in the rock cross 0.45 cells in a step.
-    subroutine fill_rock(buoyancy, lambda, mu)
-        real, intent(out), dimension(-1:, -1:, -1:) :: buoyancy, lambda, mu
+    ! It fills the cells from `low`, where the arrays start, to `high`.
+    subroutine fill_rock(low, high, buoyancy, lambda, mu)
+        integer, intent(in) :: low(3), high(3)
+        real, intent(inout), dimension(low(1):, low(2):, low(3):) :: buoyancy, lambda, mu
         real :: hard, density, speed
         integer :: x, y, z
         !$omp parallel do private(x, y, hard, density, speed)
-        do z = -1, nz + 2
-            do y = -1, ny + 2
-                do x = -1, nx + 2
+        do z = low(3), high(3)
+            do y = low(2), high(2)
+                do x = low(1), high(1)
                     hard = ((x - 0.62 * nx) / (0.2 * nx))**2 + ((y - 0.55 * ny) / (0.25 * ny))**2 + (z / (0.2 * nz))**2
                     hard = min(1.0, max(0.0, 3 * hard - 2))
                     density = 0.75 + 0.25 * hard
@@ -48,25 +50,32 @@ contains
     end subroutine
 
     ! The stations stand in a line from the epicentre across the basin.
+    function station(i)
+        integer, intent(in) :: i
+        integer :: station(3)
+        station = [source(1) + i * nx / 15, source(2) + i * ny / 32, 1]
+    end function
+
     subroutine record(step, vy)
         integer, intent(in) :: step
         real, intent(in) :: vy(-1:, -1:, -1:)
-        integer :: i
+        integer :: i, at(3)
         do i = 1, stations
-            seismograms(i, step / steps_between) = vy(source(1) + i * nx / 15, source(2) + i * ny / 32, 1)
+            at = station(i)
+            seismograms(i, step / steps_between) = vy(at(1), at(2), at(3))
         end do
     end subroutine
 
     ! Two blocks for gnuplot: the seismograms, and the ground's velocity at the end.
-    subroutine print_results(vy)
-        real, intent(in) :: vy(-1:, -1:, -1:)
+    subroutine print_results(surface)
+        real, intent(in) :: surface(:, :)
         integer :: i
         do i = 1, size(seismograms, 2)
             print '(i0, *(es16.7e3))', i * steps_between, seismograms(:, i)
         end do
         print '(/)'
         do i = 1, ny
-            print '(*(es16.7e3))', vy(1:nx, i, 1)
+            print '(*(es16.7e3))', surface(:, i)
         end do
     end subroutine
 end module

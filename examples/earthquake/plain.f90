@@ -12,7 +12,7 @@ program plain
     allocate (vx(-1:nx + 2, -1:ny + 2, -1:nz + 2), source=0.0)
     allocate (vy, vz, xx, yy, zz, xy, xz, yz, source=vx)
     allocate (buoyancy, lambda, mu, mold=vx)
-    call fill_rock(buoyancy, lambda, mu)
+    call fill_rock(lbound(mu), ubound(mu), buoyancy, lambda, mu)
     damp_x = [(sponge(max(rim + 1 - i, i - nx + rim)), i = 1, nx)]
     damp_y = [(sponge(max(rim + 1 - i, i - ny + rim)), i = 1, ny)]
     damp_z = [(sponge(i - nz + rim), i = 1, nz)]
@@ -33,7 +33,7 @@ program plain
         yz(:, :, -1) = -yz(:, :, 2)
         if (mod(step, steps_between) == 0) call record(step, vy)
     end do
-    call print_results(vy)
+    call print_results(vy(1:nx, 1:ny, 1))
 
 contains
 
