@@ -65,7 +65,7 @@ SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 DEBIAN_PACKAGES = build-essential pkg-config flex bison libglib2.0-dev libjansson-dev libhwloc-dev libnlopt-dev \
                   python3-venv gfortran clang libclang-rt-dev libomp-dev clang-format clang-tidy ccache cmake gnuplot-nox \
                   ocl-icd-opencl-dev pocl-opencl-icd oclgrind qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross \
-                  locales groff-base vim strace
+                  locales groff-base vim strace libopenmpi-dev openmpi-bin
 
 help: ## list the targets
 	@sed -n 's/^\([^ :]*\):.*## /\1\t/p' Makefile *.mk | sed 's/$$(BINARY)/patus/' | expand -t 24
@@ -99,7 +99,7 @@ lint: $(BINARY) .venv/ready ## check formatting, and run clang-tidy, ruff and my
 	./$(BINARY) stencils/wave13.stc --outdir=$(BUILD)/lint/bench/wave13
 	./$(BINARY) tests/callers/wave.stc --outdir=$(BUILD)/lint/tests
 	./$(BINARY) tests/callers/wave.stc --arch=opencl --outdir=$(BUILD)/lint/tests/opencl
-	printf '%s\n' $(filter %.c,$(C_FILES)) $(BUILD)/lint/runtime/harness/table.c $(BUILD)/lint/tests/opencl/harness/device.c | \
+	printf '%s\n' $(filter-out $(MPI_C_FILES),$(filter %.c,$(C_FILES))) $(BUILD)/lint/runtime/harness/table.c $(BUILD)/lint/tests/opencl/harness/device.c | \
 	    xargs -P $(JOBS) -I{} sh -c 'clang-tidy --quiet $$0 -- $(FLAGS) -fopenmp -I$(BUILD)/lint/$${0%%/*}' {} 2>&1 | \
 	    { ! grep -v 'warnings\? generated'; }
 	.venv/bin/ruff check
@@ -154,3 +154,4 @@ include static.mk
 include gpu.mk
 include fuzz.mk
 include install.mk
+include mpi.mk

@@ -58,8 +58,9 @@ class Field:
 
 
 class Generator:
-    def __init__(self, seed):
-        self.random = random.Random(seed)
+    def __init__(self, seed, roomy=False):
+        """With `roomy`, the last axis is long enough for eight ranks."""
+        self.random, self.roomy = random.Random(seed), roomy
         self.features = {feature for feature, chance in CHANCES.items() if self.chance(chance)}
         self.names = self.some(PLAIN_NAMES + CLASHING_NAMES * ("clashing names" in self.features))
         self.names = [f"name{number}" for number in range(99)] + self.names
@@ -111,6 +112,7 @@ class Generator:
         for index, letter in enumerate("xyzuvw"[:count]):
             largest = [150, 75, 45, 19, 11, 9][count - 1] if index == 0 else [0, 25, 13, 6, 4, 3][count - 1]
             length = self.between(smallest, 3) if self.chance(0.1) else self.between(largest // 3 + 1, largest)
+            length += 48 * (self.roomy and index == count - 1)
             name = f"x{index}" if "numbered axes" in self.features else letter
             if self.features & {"default domain", "numbered axes"} == {"default domain"}:
                 self.values[f"{letter}_max"] = length
