@@ -97,6 +97,7 @@ lint: $(BINARY) .venv/ready ## check formatting, and run clang-tidy, ruff and my
 	./$(BINARY) examples/ripple/ripple.stc --outdir=$(BUILD)/lint/examples
 	./$(BINARY) examples/resonator/resonator.stc --outdir=$(BUILD)/lint/examples/resonator
 	./$(BINARY) stencils/wave13.stc --outdir=$(BUILD)/lint/bench/wave13
+	./$(BINARY) stencils/wave13.stc --arch=generic --unroll=1 --outdir=$(BUILD)/lint/bench
 	./$(BINARY) tests/callers/wave.stc --outdir=$(BUILD)/lint/tests
 	./$(BINARY) tests/callers/wave.stc --arch=opencl --outdir=$(BUILD)/lint/tests/opencl
 	printf '%s\n' $(filter-out $(MPI_C_FILES),$(filter %.c,$(C_FILES))) $(BUILD)/lint/runtime/harness/table.c $(BUILD)/lint/tests/opencl/harness/device.c | \

@@ -29,8 +29,8 @@ points × steps over the time of the kernel alone.
 
 ## Method
 
-The programs take turns on one stencil, with the same pinned threads, and a rate is the median of a program's turns. A turn \
-takes all the steps. Compiling, allocating and filling are not timed.
+The programs take turns on one stencil, with the same pinned threads, and a rate is the median of a program's turns. \
+A turn takes all the steps. Compiling, allocating and filling are not timed.
 
 Before its first turn, each of Devito, pystencils and Halide runs the very kernel that is timed, at the full size and \
 step count, on random grids. Every point must match an untiled kernel that patus makes from the stencil's `.stc` file. \

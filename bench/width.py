@@ -15,8 +15,13 @@ from pathlib import Path
 
 from measure import RESULTS, ROOT, WORK, output, print_table
 
-SIZES = {2: [(1000, 1000), (2049, 2049), (5000, 7001)], 3: [(100,) * 3, (257,) * 3, (1000, 1000, 30), (512,) * 3]}
-IN_CACHE = {2: (256, 256), 3: (64, 64, 64)}
+Size = tuple[int, ...]
+
+SIZES: dict[int, list[Size]] = {
+    2: [(1000, 1000), (2049, 2049), (5000, 7001)],
+    3: [(100,) * 3, (257,) * 3, (1000, 1000, 30), (512,) * 3],
+}
+IN_CACHE: dict[int, Size] = {2: (256, 256), 3: (64, 64, 64)}
 MOST_STEPS = 20
 WAYS = ["run", "ours", "original"]
 
@@ -68,7 +73,7 @@ def build(stencil: Path, compiler: str) -> Path:
     return folder / "driver"
 
 
-def drive(driver: Path, size: tuple[int, ...], steps: int) -> list[float]:
+def drive(driver: Path, size: Size, steps: int) -> list[float]:
     """The seconds for a step as plain loops, through the original's interface, and through ours."""
     lines = [[float(word) for word in line.split()] for line in output(driver, steps, *size).splitlines()]
     if not all(math.isclose(total, lines[0][1], rel_tol=1e-2) for _, total in lines):
@@ -76,7 +81,7 @@ def drive(driver: Path, size: tuple[int, ...], steps: int) -> list[float]:
     return [seconds for seconds, _ in lines]
 
 
-def size_words(stencil: Path, size: tuple[int, ...]) -> list[object]:
+def size_words(stencil: Path, size: Size) -> list[object]:
     return [stencil, *(f"n{axis}={length}" for axis, length in zip("xyz", size, strict=False))]
 
 
@@ -85,7 +90,7 @@ def measure(stencil: Path, drivers: dict[str, Path], most_bytes: float) -> list[
     steps = MOST_STEPS if "iterate" in stencil.read_text() else 1
     point_bytes = json.loads(output(ROOT / "patus", "explain", *size_words(stencil, IN_CACHE[axes]), "--json"))["bytes"]
     results = []
-    for size in (size for size in (IN_CACHE[axes], *SIZES[axes]) if math.prod(size) * point_bytes <= most_bytes):
+    for size in (size for size in [IN_CACHE[axes], *SIZES[axes]] if math.prod(size) * point_bytes <= most_bytes):
         rows = []
         for name, driver in drivers.items():
             rates = [1e-9 * math.prod(size) / seconds for seconds in drive(driver, size, steps)]

@@ -279,7 +279,7 @@ bool job_settle(Job *job, bool need_sizes)
     if (job->space)
         space_config(job->space, &job->space->start, config);
     memcpy(job->kernel->config, config, sizeof job->kernel->config);
-    if (job->space && !complete && !job->kernel->mapping && options->command == FOR_GENERATE)
+    if (job->space && !complete && !job->kernel->mapping && !options->mpi && options->command == FOR_GENERATE)
         job->kernel->smaller = smaller_defaults(problem, job->sized);
     if (!job->space || !problem->ranks)
         return job->space;

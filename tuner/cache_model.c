@@ -12,7 +12,7 @@ static const double FROM_L2 = 32, FROM_L3 = 48, FROM_MEMORY = 5, FROM_NEIGHBOUR 
 static const double FROM_MEMORY_TO_A_NODE = 200; /* all threads together: two sockets of DDR5 */
 static const double USABLE_L1 = 1.15, USABLE_L2 = 1.2, USABLE_L3 = 0.8;
 /* The prefetcher must find each contiguous run of cells anew, and then goes on past its end. */
-static const double BYTES_LOST_ON_A_RUN = 1000, BYTES_LOST_ON_A_STRIP = 150;
+static const double BYTES_LOST_ON_A_RUN = 1000, BYTES_LOST_ON_A_STRIP = 320;
 static const double CYCLES_TO_START_A_ROW = 30, CYCLES_TO_START_A_SWEEP = 250, CYCLES_TO_PREFETCH = 0.2;
 static const double CYCLES_TO_MISS = 100; /* the one line of each row that a time tile leans into along x */
 static const double CYCLES_TO_END_A_PASS = 1500;
@@ -124,7 +124,7 @@ static double stream_penalty(const Schedule *schedule)
 {
     const double element = (double)schedule->kernel->target->vector_bytes / kernel_lanes(schedule->kernel);
     const double width = schedule->tiling.sizes[0];
-    double penalty = 1 + strip_penalty(schedule) / 2;
+    double penalty = 1 + strip_penalty(schedule) / 4;
     const double run = width < schedule->model->lengths[0] ? width : width * schedule->tiling.inner[1];
     if (schedule->stream > 1 || (schedule->stream && run == width))
         penalty += BYTES_LOST_ON_A_RUN / element / run;

@@ -6,6 +6,10 @@
 #include "kernel.c" // NOLINT(bugprone-suspicious-include)
 #include "plain.h"
 
+#ifndef KERNEL
+#define KERNEL patus_of_wave13_this
+#endif
+
 typedef enum { PLAIN, ORIGINAL, OURS } Way;
 
 static patus_plan plan;
