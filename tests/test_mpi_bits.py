@@ -18,7 +18,7 @@ from support import ARCHS, ROOT, arch_environment, execute, patus
 
 pytestmark = needs_mpi
 FULL = os.environ.get("PATUS_FULL") == "1"
-SEEDS = range(*map(int, os.environ.get("PATUS_SEEDS", "0:36" if FULL else "0:12").split(":")))
+SEEDS = range(*map(int, os.environ.get("PATUS_SEEDS", "0:36" if FULL else "0:6").split(":")))
 LIBRARY = sorted(path.stem for path in (ROOT / "stencils").glob("*.stc"))
 CASES = sorted(path.stem for path in (ROOT / "tests/cases").glob("*.stc") if path.stem != "two_stencils")
 SOME_LIBRARY = ["box27", "fdtd2d", "life", "poisson", "shallow", "srad", "wave13"]
