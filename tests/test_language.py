@@ -37,3 +37,15 @@ def test_case(text, words, expected, tmp_path):
     for name, value in expected.items():
         actual = np.asarray((grids | report["results"])[name])
         np.testing.assert_allclose(actual, value, rtol=8 * np.finfo(actual.dtype).eps, err_msg=name)
+
+
+@pytest.mark.parametrize("arch", ["avx2", "avx512", "x86"])
+@pytest.mark.parametrize("real", ["float", "double"])
+def test_library_functions_get_their_operands_from_clang(arch, real, tmp_path):
+    """Without flags for the instruction set, clang's own calls would put wide vectors on the stack."""
+    text = f"""stencil waves ({real} grid u, const {real} grid k) {{
+        domainsize = (1 .. n); t_max = 2;
+        initial {{ k[x] = exp(-((x / n - 0.5)^2)); }}
+        operation {{ u[x; t+1] = sin(u[x-1; t]) * pow(k[x], 1.5 + u[x+1; t]); }}
+    }}"""
+    Problem(text, {"n": 77}).with_noise().check(tmp_path, arch=arch, env={"CC": "clang"})

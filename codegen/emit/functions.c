@@ -55,8 +55,8 @@ void emit_vector_functions(const Emitter *emitter, Writer *out)
                                         operands(arena, function, "", "[lane]"));
         if (function->glibc) {
             line(out, "#if PATUS_GLIBC >= %d", function->glibc);
-            line(out, "PATUS_FROM_GLIBC(%s, %s, (%s), \"%.*s_%s%s\")", vector, function->name, parameters,
-                 function->arity, "vv", function->name, suffix);
+            line(out, "PATUS_FROM_GLIBC(%s, %s, (%s), \"%.*s_%s%s\", patus_0, patus_%d)", vector, function->name,
+                 parameters, function->arity, "vv", function->name, suffix, function->arity - 1);
             line(out, "#else");
         }
         if (users)

@@ -284,8 +284,31 @@ PATUS_CONVERSIONS(patus_f_mask, patus_d_mask, int32_t, int64_t)
 #define PATUS_ABI_patus_f "_ZGVbN4"
 #define PATUS_ABI_patus_d "_ZGVbN2"
 #endif
-#define PATUS_FROM_GLIBC(V, name, parameters, symbol) \
+
+/* clang passes a wide vector in a register only if the whole file is compiled for it, whatever a function's own
+ * attributes say. So without such flags, it calls the 128-bit function on each part. `first` and `last` are the
+ * operands; a function of one ignores a second. */
+#undef PATUS_FROM_GLIBC
+#if defined __clang__ && \
+    ((PATUS_ISA == PATUS_AVX512 && !defined __AVX512F__) || (PATUS_ISA >= PATUS_AVX && !defined __AVX__))
+#define PATUS_PART_ABI_patus_f "_ZGVbN4"
+#define PATUS_PART_ABI_patus_d "_ZGVbN2"
+#define PATUS_FROM_GLIBC(V, name, parameters, symbol, first, last)                                       \
+    __attribute__((const)) __m128 V##_part_of_##name(__m128, __m128) __asm__(PATUS_PART_ABI_##V symbol); \
+    PATUS_INLINE V V##_##name parameters                                                                 \
+    {                                                                                                    \
+        union {                                                                                          \
+            V whole;                                                                                     \
+            __m128 parts[sizeof(V) / 16];                                                                \
+        } a = {first}, b = {last};                                                                       \
+        for (size_t i = 0; i < sizeof(V) / 16; i++)                                                      \
+            a.parts[i] = V##_part_of_##name(a.parts[i], b.parts[i]);                                     \
+        return a.whole;                                                                                  \
+    }
+#else
+#define PATUS_FROM_GLIBC(V, name, parameters, symbol, first, last) \
     __attribute__((const)) V V##_##name parameters __asm__(PATUS_ABI_##V symbol);
+#endif
 
 /* The lanes of a running reduction. */
 typedef struct {
