@@ -129,7 +129,7 @@ typedef struct {
  * few steps for that to occupy the threads. */
 static inline bool patus_shares_rows(long length, long threads, long steps, int stages)
 {
-    return length >= 128 * threads && (length >= 2048 || (steps * stages > 1 && steps < 2 * threads));
+    return length >= 128 * threads && (length >= 2500 || (steps * stages > 1 && steps < 2 * threads));
 }
 
 /* How many levels of a field carry over from one step to the next. The last of them is the newest. */
