@@ -118,7 +118,7 @@ static inline long patus_threads_worth(const patus_plan *plan, long steps)
 {
     enum { CELLS_FOR_EACH = 16384 };
     const double cells = patus_volume(&plan->boxes[0]) * plan->kernel->field_count;
-    return patus_at_least_one(cells * (double)patus_lesser(steps, 4) / CELLS_FOR_EACH);
+    return patus_at_least_one(cells * (double)patus_lesser(steps, 2) / CELLS_FOR_EACH);
 }
 
 /* How many threads a call asks for. */
